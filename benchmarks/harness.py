@@ -1,0 +1,162 @@
+"""Servers to measure against, and whole processes to measure."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+import psutil
+
+ROOT = Path(__file__).parent.parent
+SCRAPY = str(Path(sys.executable).with_name("scrapy"))
+
+
+@dataclass
+class Measurement:
+    seconds: float
+    cpu_seconds: float  # of the process and its helpers, without MongoDB
+    megabytes: float  # their peak resident memory, added up
+    output: str
+
+
+def free_port(address="127.0.0.1"):
+    with socket.socket() as probe:
+        probe.bind((address, 0))
+        return probe.getsockname()[1]
+
+
+def wait_for_port(address, port, seconds=30):
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return socket.create_connection((address, port)).close()
+        except OSError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+
+
+@contextmanager
+def scratch_folder():
+    with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as name:
+        os.chmod(name, 0o755)  # nginx's workers may run as another user
+        yield Path(name)
+
+
+@contextmanager
+def nginx(site, addresses=("127.0.0.1",), *, listen="", extra=""):
+    """Serve a folder on loopback. Yields the port and the path of the access log."""
+    program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+    if program is None:
+        sys.exit("the benchmarks need nginx")
+    with scratch_folder() as folder:
+        port = free_port()
+        template = Template(Path(__file__).with_name("nginx.conf").read_text())
+        listens = "".join(f"listen {address}:{port} {listen};" for address in addresses)
+        config = folder / "nginx.conf"
+        config.write_text(
+            template.safe_substitute(folder=folder, site=site, listens=listens, extra=extra)
+        )
+        server = subprocess.Popen([program, "-c", config, "-e", folder / "error.log"])
+        try:
+            wait_for_port(addresses[0], port)
+            yield port, folder / "access.log"
+        finally:
+            server.terminate()
+            server.wait()
+
+
+@contextmanager
+def database(data_dir):
+    """Keep a folder's embedded MongoDB up. Yields a client and the URI."""
+    import crawlproj.store  # noqa: F401, I001 (silences a warning of pymongo's)
+    import pymongo
+
+    command = [SCRAPY, "db", "-s", f"CRAWL_DATA_DIR={data_dir}"]
+    holder = subprocess.Popen(
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    )
+    try:
+        uri = holder.stdout.readline().strip()
+        with pymongo.MongoClient(uri) as client:
+            yield client, uri
+    finally:
+        holder.terminate()
+        holder.communicate()
+
+
+def measure(command, *, cwd=ROOT, env=None, check=True):
+    """Run a command to its end."""
+    peaks, cpu, family = {}, {}, []
+    with tempfile.TemporaryFile("w+") as output:
+        began = time.perf_counter()
+        process = psutil.Popen(
+            [str(part) for part in command], cwd=cwd, env=env, stdout=output, stderr=output
+        )
+        for tick in range(10**9):
+            with suppress(psutil.Error):
+                if tick % 50 == 0:
+                    family = [process, *filter(_is_helper, process.children(recursive=True))]
+            for member in family if tick % 5 == 0 else ():
+                with suppress(psutil.Error):
+                    peaks[member.pid] = max(peaks.get(member.pid, 0), member.memory_info().rss)
+                    cpu[member.pid] = sum(member.cpu_times()[:2])
+            if process.poll() is not None:
+                break
+            time.sleep(0.005)
+        seconds = time.perf_counter() - began
+        output.seek(0)
+        text = output.read()
+    if check and process.returncode:
+        sys.exit(f"{command} failed:\n{text}")
+    return Measurement(seconds, sum(cpu.values()), sum(peaks.values()) / 1e6, text)
+
+
+def _is_helper(process):
+    return (
+        process.name().startswith(("python", "scrapy", "crawlproj"))
+        and "crawlproj.store.keeper" not in process.cmdline()
+    )
+
+
+def crawl_command(spider="links", settings=None, program=(SCRAPY, "crawl"), **arguments):
+    pairs = [("-a", arguments), ("-s", settings or {})]
+    return [
+        *program,
+        spider,
+        *(
+            part
+            for flag, values in pairs
+            for name, value in values.items()
+            for part in (flag, f"{name}={value}")
+        ),
+    ]
+
+
+def run_stock(spider_file, uri, **arguments):
+    """Run a baseline spider where no project's settings apply."""
+    path = Path(__file__).with_name(spider_file)
+    command = crawl_command(path, {"MONGO_URI": uri}, (SCRAPY, "runspider"), **arguments)
+    env = {name: value for name, value in os.environ.items() if name != "SCRAPY_SETTINGS_MODULE"}
+    with scratch_folder() as folder:
+        return measure(command, cwd=folder, env=env)
+
+
+def stored_graph(pages):
+    return {
+        page["url"]: [link["url"] for link in page["links"]]
+        for page in pages.find({}, {"url": 1, "links.url": 1})
+    }
+
+
+def require(condition, problem):
+    """No time is reported for a wrong result."""
+    if not condition:
+        sys.exit(f"wrong result: {problem}")

@@ -1,0 +1,1 @@
+"""One module per command. Scrapy imports them all, so each imports its work when run."""

@@ -1,0 +1,79 @@
+"""What a run says when it ends, and whether it did its job."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from crawlproj.display.terminal import program
+from crawlproj.errors import CrawlError
+from crawlproj.store.connection import Document
+from crawlproj.store.meta import BUDGET_SPENT, FINISHED
+
+# For each reason in `pages.skipped`: what happened, and what would allow it.
+_REFUSALS = {
+    "robots": ("disallowed by robots.txt", "-a robots=ignore, on your own site"),
+    "private": ("on a private address", "-a private=CIDR"),
+    "action": (
+        "taken for an action, such as log out or delete",
+        "-a permit=REGEX or -a writes=allow",
+    ),
+    "trap": ("taken for a crawler trap", "-s CRAWL_TRAP_PATIENCE=0"),
+    "type": ("of an unwanted type", "-a types and -a deny_types"),
+    "url_length": ("too long", "-s URLLENGTH_LIMIT"),
+    "redirects": ("behind too many redirects", "-s REDIRECT_MAX_TIMES"),
+    "challenged": ("behind a bot challenge", "ask the site to admit the crawler"),
+}
+
+
+def pages_in(counters: Counter[str]) -> int:
+    return sum(counters[name] for name in ("ok", "redirects", "broken", "failed"))
+
+
+def summary(name: str, place: str, meta: Document, seconds: float, reason: str) -> Iterator[str]:
+    counters: Counter[str] = Counter(meta["counters"])
+    state = meta["state"] if meta["state"] in (FINISHED, BUDGET_SPENT) else "stopped"
+    yield (
+        f"{name}: pass {meta['pass']} {state} after {seconds:.1f} s, "
+        f"with {pages_in(counters):,} pages and {counters['links']:,} links."
+    )
+    yield "  " + ", ".join(
+        f"{counters[kind]:,} {kind}" for kind in ("ok", "redirects", "broken", "failed")
+    )
+    if meta["pass"] > 1:
+        yield "  " + ", ".join(f"{counters[kind]:,} {kind}" for kind in ("new", "changed", "gone"))
+    for skipped, (what, remedy) in _REFUSALS.items():
+        if number := counters[f"skipped_{skipped}"]:
+            yield f"  {number:,} skipped: {what} ({remedy})"
+    if counters["cut"]:
+        yield f"  {counters['cut']:,} cut at a limit on size, links or nesting (see `pages.cut`)"
+    if counters["sitemaps_cut"]:
+        yield f"  {counters['sitemaps_cut']:,} sitemaps cut (-s CRAWL_SITEMAP_BYTES or _DEPTH)"
+    if state == BUDGET_SPENT:
+        budget = "pages" if counters["queued"] else "host_pages"
+        yield f"  More is queued: raise -a {budget} to go on with this pass."
+    elif state == "stopped":
+        cause = "The time limit is reached. " if reason == "time_limit" else ""
+        yield f"  {cause}Run the same command to resume."
+    yield f"Data: MongoDB database {name} in {place}"
+    yield f"Next: {program()} status {name}    or, for a URI to query:    {program()} db"
+
+
+def verdict(meta: Document, failed_seed: Document | None) -> CrawlError | None:
+    """Why an ended pass did not do its job, if it did not."""
+    counters: Counter[str] = Counter(meta["counters"])
+    if meta["state"] not in (FINISHED, BUDGET_SPENT):
+        return None
+    if counters["skipped_challenged"] > pages_in(counters):
+        return CrawlError("most requests met a bot challenge, which crawlproj does not work around")
+    if counters["seeds_fetched"] or counters["sitemap_seeds"] or failed_seed is None:
+        return None
+    if failed_seed["redirect_to"] and meta["state"] == BUDGET_SPENT:
+        return None
+    if failed_seed["error"]:
+        cause = failed_seed["error"]
+    elif failed_seed["skipped"]:
+        cause = "{} ({})".format(*_REFUSALS[failed_seed["skipped"]])
+    else:
+        cause = (
+            "a redirect loop" if failed_seed["redirect_to"] else f"status {failed_seed['status']}"
+        )
+    return CrawlError(f"no seed could be fetched: {failed_seed['url']}: {cause}")

@@ -1,0 +1,122 @@
+"""Turns what a page links to into leads for the frontier."""
+
+from collections.abc import Iterable
+
+from crawlproj.frontier.window import Visit
+from crawlproj.frontier.worker import Worker
+from crawlproj.items import Page
+from crawlproj.run import Run
+from crawlproj.store.entries import (
+    ACTION,
+    AGAIN,
+    FILTERED,
+    IN_SITEMAP,
+    SEED,
+    SOUND,
+    UNLINKED,
+    Lead,
+    via,
+)
+from crawlproj.web.networks import is_private
+from crawlproj.web.sitemaps import Sitemap
+from crawlproj.web.traps import Fingerprint, filter_links
+from crawlproj.web.urls import parent_folders, resolve_key
+
+
+class Follower:
+    def __init__(self, run: Run, worker: Worker) -> None:
+        self._options = run.options
+        self._config = run.config
+        self._worker = worker
+        self._intake = worker.intake
+
+    def settle(self, visit: Visit, page: Page) -> None:
+        """Give a page what its lead says. A better lead from now on comes round again."""
+        self._worker.window.settle(visit)
+        lead = visit.entry.lead
+        page["depth"] = lead.depth if lead.depth < UNLINKED else None
+        page["label"] = lead.label
+        page["in_sitemap"] = IN_SITEMAP in lead.marks
+
+    def follow(
+        self, visit: Visit, page: Page, content: Fingerprint | None, *, set_cookie: bool = False
+    ) -> None:
+        lead = visit.entry.lead
+        if page["redirect_to"]:
+            self._follow_redirect(visit, page["redirect_to"], set_cookie)
+            return
+        if SEED in lead.marks:
+            self._worker.scope.adopt(page["url"], answered=True)
+        if not page["nofollow"] and (
+            self._options.depth is None or lead.depth < self._options.depth
+        ):
+            self._follow_links(visit, page, content)
+
+    def _follow_redirect(self, visit: Visit, target: str, set_cookie: bool) -> None:
+        lead = visit.entry.lead
+        marks = (lead.marks & {SEED, SOUND, FILTERED}) | _from_here(visit)
+        if SEED in marks:
+            self._worker.scope.adopt(target, answered=False)
+        if set_cookie and target == lead.start:
+            marks |= {AGAIN}  # a round trip that only fetched a cookie
+        onward = Lead(lead.depth, marks, lead.label, lead.hops + 1, lead.start or visit.entry.url)
+        (self._intake.add_sitemaps if visit.entry.is_sitemap else self._intake.add)(
+            [target], onward
+        )
+
+    def _follow_links(self, visit: Visit, page: Page, content: Fingerprint | None) -> None:
+        url, lead, traps = page["url"], visit.entry.lead, self._worker.traps
+        urls = [link["url"] for link in page["links"]]
+        if self._options.ascend:
+            urls += parent_folders(url)
+        actions = {link["url"] for link in page["links"] if "action" in link}
+        dead_ends = traps.dead_ends(url, content, lead.depth % UNLINKED, urls) if content else set()
+        was_filtered = FILTERED in lead.marks and SOUND not in lead.marks
+        filtered = filter_links(url, urls, filtered=was_filtered)
+
+        def add(targets: Iterable[str], *marks: str) -> int:
+            return self._intake.add(
+                targets, Lead(lead.depth + 1, _from_here(visit).union(marks), lead.label)
+            )
+
+        if actions or dead_ends or filtered:
+            add([link for link in urls if link in actions], ACTION)
+            add([link for link in urls if link in dead_ends])
+            add([link for link in urls if link in filtered and link not in dead_ends], FILTERED)
+            urls = [link for link in urls if link not in dead_ends and link not in filtered]
+        unmet = add(urls, SOUND)
+        if was_filtered and content:
+            traps.note_filtered_page(url, fruitful=unmet > 0)
+
+    def follow_sitemap_redirect(self, visit: Visit, target: str) -> None:
+        self._follow_redirect(visit, target, set_cookie=False)
+
+    def look_for_sitemaps(self, visit: Visit, named: list[str]) -> None:
+        """Queue the sitemaps that a host's robots.txt names, and the usual one."""
+        origin, options = visit.entry.origin, self._options
+        if visit.host.sitemaps_sought or not options.sitemaps:
+            return
+        if options.scope == "web" and SEED not in visit.entry.lead.marks:
+            return
+        visit.host.sitemaps_sought = True
+        urls = (resolve_key(reference, origin) for reference in [*named, "/sitemap.xml"])
+        lead = Lead(UNLINKED, _from_here(visit) | {SOUND}, visit.entry.lead.label)
+        self._intake.add_sitemaps(filter(None, urls), lead)
+
+    def follow_sitemap(self, visit: Visit, sitemap: Sitemap) -> None:
+        lead = visit.entry.lead
+        marks = _from_here(visit) | {SOUND}
+        if SEED in lead.marks:
+            self._worker.scope.adopt(visit.entry.url, answered=True)
+        if not sitemap.is_index:
+            self._intake.add(sitemap.urls, Lead(UNLINKED, marks | {IN_SITEMAP}, lead.label))
+        elif (nesting := lead.depth % UNLINKED) < self._config.sitemap_depth:
+            self._intake.add_sitemaps(sitemap.urls, Lead(UNLINKED + nesting + 1, marks, lead.label))
+        else:
+            self._worker.journal.count("sitemaps_cut")
+
+
+def _from_here(visit: Visit) -> frozenset[str]:
+    """A page on a private address may lead to that address."""
+    ip = visit.turn.address.ip
+    return frozenset({via(ip)} if is_private(ip) else ())

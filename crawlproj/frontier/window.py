@@ -1,0 +1,278 @@
+"""The part of the frontier that is in memory: addresses by due time, each with its hosts' queues.
+
+Invariants:
+- An entry is held from when it enters until it is acknowledged, so it never enters twice.
+- No entry of a host outside the window ranks before the host's `horizon`.
+- Whatever could make an address ready earlier calls `touch`.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterable
+from heapq import heappop, heappush
+from itertools import count
+from math import inf
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from cachetools import LRUCache
+
+from crawlproj.frontier.clock import HEAD_START, Address, Clocks, Turn
+from crawlproj.frontier.health import Health
+from crawlproj.store.entries import FIRST_RANK, Entry
+
+if TYPE_CHECKING:
+    from crawlproj.frontier.budget import Budget
+    from crawlproj.options import Options
+    from crawlproj.store.connection import Document
+
+MAX_HOSTS = 2048
+MAX_HOSTS_PER_ADDRESS = 128
+MAX_ENTRIES = 32_768
+MAX_ENTRIES_PER_HOST = 4096
+
+QUEUED, UNDER_WAY, SETTLED = 1, 2, 3
+
+
+class Lane:
+    """A leased address and the hosts on it."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self.hosts: deque[Host] = deque()
+        self.busy = 0
+        self.due = inf
+        self.closing = False
+
+
+class Host:
+    def __init__(self, origin: str, lane: Lane, clocks: Clocks, health: Health) -> None:
+        self.origin = origin
+        self.lane = lane
+        self.pace = clocks.pace(origin)
+        self.health = health
+        self.queue: list[tuple[int, int, Entry]] = []
+        self.held: dict[bytes, Entry] = {}
+        self.horizon: float = -inf
+        self.busy = 0
+        self.halted = False
+        self.present = True
+        self.sitemaps_sought = False
+
+    def head(self) -> Entry | None:
+        queue = self.queue
+        while queue and queue[0][2].stage != QUEUED:
+            heappop(queue)  # it was queued again under a better rank
+        return queue[0][2] if queue else None
+
+
+class Visit:
+    """An entry on its way through Scrapy, in the request's `meta`."""
+
+    __slots__ = ("began", "charged", "entry", "fence", "host", "page_number", "stored", "turn")
+
+    def __init__(self, entry: Entry, host: Host, turn: Turn, began: float, charged: bool) -> None:
+        self.entry = entry
+        self.host = host
+        self.turn = turn
+        self.began = began
+        self.charged = charged
+        self.page_number = host.pace.pages if charged else 0
+        self.fence = turn.address.fence
+        self.stored: Document | None = None
+
+
+class Window:
+    def __init__(self, clocks: Clocks, options: Options, budget: Budget) -> None:
+        self._clocks = clocks
+        self._connections = options.connections
+        self._host_pages = options.host_pages
+        self._budget = budget
+        self.hosts: dict[str, Host] = {}
+        self.lanes: dict[str, Lane] = {}
+        self.hungry: set[Host] = set()  # those to refill from the frontier
+        self.queued = self.under_way = 0
+        self.on_ready: Callable[[], None] = lambda: None
+        self.on_hungry: Callable[[], None] = lambda: None
+        self._ready: list[tuple[float, int, Lane]] = []
+        self._order = count()
+        self._healths: LRUCache[str, Health] = LRUCache(4 * MAX_HOSTS)
+
+    @property
+    def share(self) -> int:
+        """How many entries each host may queue."""
+        return min(MAX_ENTRIES_PER_HOST, MAX_ENTRIES // max(1, len(self.hosts)))
+
+    def add_host(self, origin: str, address: Address) -> Host:
+        lane = self.lanes.get(address.ip) or self.lanes.setdefault(address.ip, Lane(address))
+        host = self.hosts[origin] = Host(
+            origin, lane, self._clocks, self._healths.setdefault(origin, Health())
+        )
+        lane.hosts.append(host)
+        self.expect(host, -inf)
+        return host
+
+    def remove_host(self, host: Host) -> None:
+        """Forget a host. What it had not acknowledged is still to do in the frontier."""
+        host.present = False
+        self.queued -= sum(entry.stage == QUEUED for entry in host.held.values())
+        del self.hosts[host.origin]
+        self.hungry.discard(host)
+        host.lane.hosts.remove(host)
+        if not host.lane.hosts:
+            del self.lanes[host.lane.address.ip]
+        self.touch(host.lane)
+
+    def offer(self, host: Host, entry: Entry) -> None:
+        """Take an entry in, unless better ones wait outside."""
+        if entry.rank < host.horizon:
+            self.admit(host, [entry])
+
+    def admit(self, host: Host, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if entry.id not in host.held:
+                host.held[entry.id] = entry
+                self._enqueue(host, entry, entry.rank)
+        if len(host.queue) > 2 * self.share:
+            self._trim(host)
+
+    def _enqueue(self, host: Host, entry: Entry, rank: int) -> None:
+        entry.stage = QUEUED
+        self.queued += 1
+        heappush(host.queue, (rank, next(self._order), entry))
+        if host.lane.due == inf or len(host.queue) == 1 or rank == FIRST_RANK:
+            self.touch(host.lane)
+
+    def promote(self, host: Host, entry: Entry, rank: int) -> None:
+        if entry.stage == QUEUED and rank < entry.rank:
+            entry.rank = rank
+            heappush(host.queue, (rank, next(self._order), entry))
+
+    def _trim(self, host: Host) -> None:
+        host.queue.sort()
+        kept, surplus = host.queue[: self.share], host.queue[self.share :]
+        for rank, _, entry in surplus:
+            if entry.stage == QUEUED and rank == entry.rank:
+                entry.stage = 0
+                self.queued -= 1
+                del host.held[entry.id]
+                host.horizon = min(host.horizon, rank)
+        host.queue = kept
+
+    def expect(self, host: Host, rank: float) -> None:
+        """Note that the frontier has entries from this rank on that the window lacks."""
+        host.horizon = min(host.horizon, rank)
+        self._check_supply(host)
+
+    def _check_supply(self, host: Host) -> None:
+        if (
+            host.horizon < inf
+            and host.present
+            and (2 * len(host.queue) <= self.share or host.horizon < host.queue[0][0])
+        ):
+            self.hungry.add(host)
+            self.on_hungry()
+
+    def touch(self, lane: Lane) -> None:
+        self._schedule(lane, -inf)
+        self.on_ready()
+
+    def _schedule(self, lane: Lane, due: float) -> None:
+        if due < lane.due:
+            lane.due = due
+            heappush(self._ready, (due, next(self._order), lane))
+
+    def next_due(self) -> float:
+        return self._ready[0][0] if self._ready else inf
+
+    def take(self, now: float) -> Visit | None:
+        """The next request that is due, if any."""
+        ready = self._ready
+        while ready and ready[0][0] <= now:
+            due, _, lane = heappop(ready)
+            if due != lane.due:
+                continue
+            lane.due = inf
+            host, due = self._next_host(lane, now)
+            self._schedule(lane, due)
+            if host:
+                return self._begin(host, now)
+        return None
+
+    def _next_host(self, lane: Lane, now: float) -> tuple[Host | None, float]:
+        """A host that may start a request now, and when to look at this address again."""
+        if lane.busy >= self._connections or not lane.hosts:
+            return None, inf
+        head_start = min(HEAD_START, lane.address.gap)
+        if (due := lane.address.next_free() - head_start) > now:
+            return None, due
+        # An equal part each, so that a stalled host cannot take the others' connections.
+        part = max(1, self._connections // len(lane.hosts))
+        due = inf
+        for _ in range(len(lane.hosts)):
+            host = lane.hosts[0]
+            lane.hosts.rotate(-1)
+            # At its page limit, a host waits to see whether the open requests use it up.
+            alone = host.health.in_doubt or (host.pace.pages == self._host_pages)
+            if host.halted or host.busy >= (1 if alone else part):
+                continue
+            if (entry := host.head()) is None or not self._budget.covers(entry):
+                continue
+            host_due = -inf if host.health.given_up else host.pace.next_free() - head_start
+            if host_due <= now:
+                return host, now
+            due = min(due, host_due)
+        return None, due
+
+    def _begin(self, host: Host, now: float) -> Visit:
+        entry = heappop(host.queue)[2]
+        entry.stage = UNDER_WAY
+        self.queued -= 1
+        self.under_way += 1
+        host.busy += 1
+        host.lane.busy += 1
+        self._check_supply(host)
+        turn = Turn(host.lane.address, host.pace, self._clocks.lessor, patient=False)
+        if (turn.address.gap or turn.pace.gap) and not host.health.given_up:
+            turn.reserve(now)
+        return Visit(entry, host, turn, now, self._budget.charge(entry, host.pace))
+
+    def end_transfer(self, visit: Visit) -> None:
+        """The request has left the downloader, sent or not."""
+        host, sent = visit.host, visit.turn.sent_at is not None
+        host.busy -= 1
+        host.lane.busy -= 1
+        visit.entry.sent |= sent
+        if visit.charged and not sent:
+            self._budget.refund(host.pace)
+        self.touch(host.lane)
+
+    def put_back(self, visit: Visit, after: float = 0.0) -> None:
+        if after:
+            asyncio.get_running_loop().call_later(after, self.put_back, visit)
+            return
+        self.under_way -= 1
+        if visit.host.present:
+            self._enqueue(visit.host, visit.entry, FIRST_RANK)
+
+    def settle(self, visit: Visit) -> None:
+        """Freeze an entry's lead, as its links are about to be followed with it."""
+        if visit.entry.stage == UNDER_WAY:
+            visit.entry.stage = SETTLED
+            self.under_way -= 1
+
+    def release(self, visits: Iterable[Visit]) -> None:
+        for visit in visits:
+            visit.host.held.pop(visit.entry.id, None)
+            if visit.entry.outdated:
+                self.expect(visit.host, FIRST_RANK)
+
+    def waiting_hosts(self) -> int:
+        """How many hosts have work but are paused."""
+        now = monotonic()
+        return sum(
+            bool(host.held) and max(host.pace.paused_until, host.lane.address.paused_until) > now
+            for host in self.hosts.values()
+        )

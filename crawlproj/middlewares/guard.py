@@ -1,0 +1,36 @@
+"""Keeps crawled links from leading into private networks."""
+
+from scrapy import Request
+
+from crawlproj.frontier.clock import Clocks, Turn
+from crawlproj.middlewares.base import Middleware
+from crawlproj.outcomes import Refused
+from crawlproj.store.entries import TRUSTED, via
+from crawlproj.web.networks import is_private, is_within
+from crawlproj.web.urls import origin_of, resolve_key
+
+
+class GuardMiddleware(Middleware):
+    """Checks the address in the request's `turn`, which is the one that the handler connects to."""
+
+    async def process_request(self, request: Request) -> None:
+        meta = request.meta
+        if visit := meta.get("visit"):
+            ip, marks = visit.turn.address.ip, visit.entry.lead.marks
+            opened = TRUSTED in marks or via(ip) in marks
+        else:
+            meta["turn"] = await self._turn_for(request)
+            ip = meta["turn"].address.ip
+            opened = ip == meta.get("opened_address")
+        if not opened and self.forbids(ip):
+            raise Refused("private")
+
+    def forbids(self, ip: str) -> bool:
+        return is_private(ip) and not is_within(ip, self.options.private)
+
+    async def _turn_for(self, request: Request) -> Turn:
+        if (url := resolve_key(request.url)) is None:
+            raise Refused("scheme")
+        origin, clocks = origin_of(url), Clocks.from_crawler(self.crawler)
+        ip = request.meta.get("bound_address") or await self.worker.steward.address_of(origin)
+        return Turn(clocks.address(ip), clocks.pace(origin), clocks.lessor, patient=True)

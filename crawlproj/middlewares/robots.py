@@ -1,0 +1,115 @@
+"""robots.txt as RFC 9309 has it. A file that cannot be read is never taken as permission."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from cachetools import TTLCache
+from scrapy import Request
+from scrapy.http import Response
+
+from crawlproj.fetch.handler import TIMED_OUT, TRUNCATED, header
+from crawlproj.middlewares.base import Middleware
+from crawlproj.outcomes import FetchError, Refused, RobotsUnavailable, Trouble
+from crawlproj.web.responses import REDIRECTS, retry_after
+from crawlproj.web.robots import MAX_ROBOTS_BYTES, RobotsRules
+from crawlproj.web.urls import origin_of, resolve
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
+    from crawlproj.frontier.clock import Turn
+
+EXPIRY_SECONDS = 24 * 3600
+MAX_REDIRECTS = 10
+_CACHE_BYTES = 16 * 1024 * 1024
+_BYTES_PER_HOST = 2048
+
+
+class RobotsMiddleware(Middleware):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self.cache: TTLCache[str, RobotsRules] = TTLCache(
+            _CACHE_BYTES, EXPIRY_SECONDS, getsizeof=lambda rules: rules.size + _BYTES_PER_HOST
+        )
+        self._fetches: dict[str, asyncio.Task[RobotsRules]] = {}
+
+    async def process_request(self, request: Request) -> None:
+        if request.meta.get("is_robots"):
+            return
+        turn: Turn = request.meta["turn"]
+        origin = origin_of(request.url)
+        if (rules := self.cache.get(origin)) is None:
+            turn.give_back()
+            rules = await self.rules_for(origin, turn.address.ip)
+        request.meta["sitemaps"] = rules.sitemaps
+        if rules.crawl_delay > self.config.max_pause_seconds:
+            raise Refused("robots", f"robots.txt asks for {rules.crawl_delay:g} s between requests")
+        if rules.crawl_delay != turn.pace.crawl_delay:
+            turn.pace.set_gap(crawl_delay=rules.crawl_delay)
+        if not rules.allows(request.url):
+            raise Refused("robots")
+
+    async def rules_for(self, origin: str, ip: str) -> RobotsRules:
+        """The rules of an origin whose address has passed the guard."""
+        if (rules := self.cache.get(origin)) is not None:
+            return rules
+        if origin not in self._fetches:
+            task = self._fetches[origin] = asyncio.create_task(self._read(origin, ip))
+            task.add_done_callback(
+                lambda _: self._fetches.pop(origin).cancelled() or task.exception()
+            )
+        return await asyncio.shield(self._fetches[origin])
+
+    async def _read(self, origin: str, ip: str) -> RobotsRules:
+        ignored = self.options.robots == "ignore" and await self.worker.scope.is_seed_host(origin)
+        rules = self.cache[origin] = RobotsRules(
+            b"" if ignored else await self._fetch(origin, ip), self.run.agent
+        )
+        return rules
+
+    async def _fetch(self, origin: str, ip: str) -> bytes:
+        url = f"{origin}/robots.txt"
+        for _ in range(MAX_REDIRECTS + 1):
+            response = await self._get(url, ip, at_home=origin_of(url) == origin)
+            status, location = response.status, header(response, b"Location")
+            if status in REDIRECTS and location and (target := resolve(location, url)):
+                url = target
+            elif status == 429 or status >= 500:
+                error = RobotsUnavailable(
+                    f"robots.txt answered {status}", Trouble.BROKEN, skipped="robots"
+                )
+                error.retry_after = retry_after(
+                    header(response, b"Retry-After") or "", header(response, b"Date")
+                )
+                raise error
+            elif status >= 300:
+                break
+            elif TRUNCATED in response.flags or TIMED_OUT in response.flags:
+                raise RobotsUnavailable(
+                    "robots.txt was cut short", Trouble.BROKEN, skipped="robots"
+                )
+            else:
+                return response.body
+        return b""
+
+    async def _get(self, url: str, ip: str, *, at_home: bool) -> Response:
+        meta = {
+            "is_robots": True,
+            "verbatim_url": True,
+            "opened_address": ip,
+            "bound_address": ip if at_home else None,
+            "download_maxsize": MAX_ROBOTS_BYTES + 1,
+        }
+        try:
+            return await self.crawler.engine.download_async(Request(url, meta=meta))
+        except Refused as refusal:
+            reason = f"robots.txt redirects to a refused URL ({refusal.skipped})"
+            raise RobotsUnavailable(reason, Trouble.FINAL, skipped="robots") from None
+        except FetchError as error:
+            if at_home:
+                raise RobotsUnavailable(error.reason, error.trouble) from None
+            raise RobotsUnavailable(
+                f"robots.txt redirect: {error.reason}", Trouble.BROKEN, skipped="robots"
+            ) from None

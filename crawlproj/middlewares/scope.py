@@ -1,0 +1,29 @@
+"""Keeps requests within the crawl's scope and limits."""
+
+from scrapy import Request
+
+from crawlproj.middlewares.base import Middleware
+from crawlproj.outcomes import LeftOut, Refused
+from crawlproj.web.urls import resolve_key
+
+
+class ScopeMiddleware(Middleware):
+    async def process_request(self, request: Request) -> None:
+        visit = request.meta.get("visit")
+        if visit is None:
+            # The frontier holds nothing out of scope, and RFC 9309 lets robots.txt lead anywhere.
+            url = resolve_key(request.url)
+            if not request.meta.get("is_robots") and not (
+                url and await self.worker.scope.contains(url)
+            ):
+                raise LeftOut("scope")
+            return
+        entry, options = visit.entry, self.options
+        if options.depth is not None and entry.lead.depth > options.depth and not entry.is_sitemap:
+            raise LeftOut("depth")
+        if options.host_pages and visit.page_number > options.host_pages:
+            raise LeftOut("host_pages")
+        if len(entry.url) > self.config.max_url_length:
+            raise Refused("url_length")
+        if entry.lead.hops > self.config.max_redirects:
+            raise Refused("redirects")

@@ -1,0 +1,170 @@
+"""The spiders' arguments, checked once into one typed object."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from hashlib import sha256
+from ipaddress import ip_network
+from typing import Any
+
+from crawlproj.errors import UsageError
+from crawlproj.seeds import Seeds
+from crawlproj.web.networks import Network
+from crawlproj.web.urls import hostname_of
+
+# What a crawl is about. Other values would mix two different graphs in one database.
+DEFINING = ("scope", "allow", "deny", "extensions", "deny_extensions", "types", "deny_types")
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,15}", text) or int(text) < least:
+            raise ValueError(f"expected a whole number of at least {least}")
+        return int(text)
+
+    return parse
+
+
+def seconds(text: str) -> float:
+    match = re.fullmatch(r"([0-9]*\.?[0-9]+(?:e-?[0-9]+)?) ?([smh]?)", text)
+    if not match or not math.isfinite(float(match[1])):
+        raise ValueError("expected a time such as 0.5, 90s, 10m or 2h")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+
+
+def _choice(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"expected one of {', '.join(choices)}")
+        return text
+
+    return parse
+
+
+def _boolean(text: str) -> bool:
+    if text.lower() not in ("true", "yes", "1", "false", "no", "0"):
+        raise ValueError("expected true or false")
+    return text.lower() in ("true", "yes", "1")
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression ({error})") from None
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(word.lstrip(".") for word in text.lower().replace(",", " ").split())
+
+
+def _media_types(text: str) -> tuple[str, ...]:
+    if not all("/" in word for word in _words(text)):
+        raise ValueError("expected MIME types such as text/html or image/*")
+    return _words(text)
+
+
+def _networks(text: str) -> tuple[Network, ...]:
+    return tuple(ip_network(word, strict=False) for word in _words(text))
+
+
+def _crawl_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,62}", text):
+        raise ValueError("a name has up to 63 letters, digits, hyphens and underscores")
+    if text.lower() in ("admin", "config", "local"):
+        raise ValueError("MongoDB keeps this name for itself")
+    return text
+
+
+def _argument(default: Any, parse: Callable[[str], object]) -> Any:
+    return field(default=default, metadata={"parse": parse})
+
+
+@dataclass
+class Options:
+    """One field per argument; docs/arguments.md says what each means."""
+
+    spider: str
+    given: dict[str, str]  # the arguments as typed, without `seeds` and `crawl`
+    seeds: Seeds | None = _argument(None, Seeds)
+    crawl: str = _argument("", _crawl_name)
+    scope: str = _argument("host", _choice("prefix", "host", "domain", "web"))
+    allow: re.Pattern[str] | None = _argument(None, _pattern)
+    deny: re.Pattern[str] | None = _argument(None, _pattern)
+    extensions: tuple[str, ...] = _argument((), _words)
+    deny_extensions: tuple[str, ...] = _argument((), _words)
+    types: tuple[str, ...] = _argument((), _media_types)
+    deny_types: tuple[str, ...] = _argument((), _media_types)
+    depth: int | None = _argument(None, whole_number(0))
+    pages: int | None = _argument(None, whole_number(1))
+    host_pages: int | None = _argument(None, whole_number(1))
+    time_limit: float | None = _argument(None, seconds)
+    order: str = _argument("breadth", _choice("breadth", "depth"))
+    ascend: bool = _argument(False, _boolean)
+    sitemaps: bool = _argument(True, _boolean)
+    delay: float = _argument(0.25, seconds)
+    connections: int = _argument(4, whole_number(1))
+    private: tuple[Network, ...] = _argument((), _networks)
+    robots: str = _argument("obey", _choice("obey", "ignore"))
+    writes: str = _argument("block", _choice("block", "allow"))
+    permit: re.Pattern[str] | None = _argument(None, _pattern)
+    revisit: str = _argument("uniform", _choice("uniform", "proportional"))
+    bodies: bool = _argument(False, _boolean)
+
+    @classmethod
+    def parse(cls, spider: str, arguments: Mapping[str, object]) -> Options:
+        typed = {name: str(value) for name, value in arguments.items() if name != "_job"}
+        given = {name: text for name, text in typed.items() if name not in ("seeds", "crawl")}
+        options = cls(spider, given)
+        options._set(dict(sorted(typed.items(), key=lambda item: item[0] == "seeds")))
+        if not options.crawl:
+            options.crawl = options._default_name()
+        return options
+
+    def _set(self, arguments: Mapping[str, str]) -> None:
+        parsers = {f.name: f.metadata["parse"] for f in fields(self) if f.metadata}
+        for name, text in arguments.items():
+            if name not in parsers:
+                guess = get_close_matches(name, parsers, n=1)
+                hint = f"did you mean {guess[0]}?" if guess else f"use {', '.join(parsers)}"
+                raise UsageError(f"unknown argument {name!r}: {hint}")
+            try:
+                setattr(self, name, parsers[name](text) if text else getattr(Options, name))
+            except ValueError as error:
+                shown = "" if name == "seeds" else f"={text!r}"
+                raise UsageError(f"{name}{shown}: {error}") from None
+
+    def _default_name(self) -> str:
+        if self.seeds is None:
+            raise UsageError("seeds: give -a seeds=URL or a seed file, or -a crawl=NAME to resume")
+        defining = [f"{name}={self._defining(name)}" for name in DEFINING if getattr(self, name)]
+        digest = sha256("\n".join([self.spider, self.seeds.digest, *defining]).encode())
+        host = re.sub(r"[^a-z0-9]+", "-", hostname_of(self.seeds.first_origin)).strip("-")
+        return f"{host[:50]}-{digest.hexdigest()[:8]}"
+
+    def _defining(self, name: str) -> str:
+        value = getattr(self, name) or ""
+        return (
+            ",".join(sorted(value))
+            if isinstance(value, tuple)
+            else getattr(value, "pattern", value)
+        )
+
+    def reconcile(self, spider: str, stored: Mapping[str, str]) -> None:
+        """Meet an existing crawl: take its options when joining, and refuse to redefine it."""
+        if self.seeds is None:
+            self._set({name: text for name, text in stored.items() if name not in self.given})
+            self.given = {**stored, **self.given}
+        before = Options(spider, dict(stored))
+        before._set(stored)
+        for name in ("spider", *DEFINING):
+            was, now = before._defining(name), self._defining(name)
+            if was != now:
+                raise UsageError(
+                    f"crawl {self.crawl} was made with {name}={was!r}, not {now!r}: "
+                    "use the same value, or another -a crawl=NAME"
+                )

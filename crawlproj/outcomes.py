@@ -1,0 +1,48 @@
+"""Why a request ended without a response. Scrapy does not log these: the page records them."""
+
+from enum import Enum, auto
+
+from scrapy.exceptions import IgnoreRequest
+
+
+class Postponed(IgnoreRequest):
+    """The URL goes back into the frontier, for later or for another worker."""
+
+
+class AlreadyStored(IgnoreRequest):
+    """The stored page serves, so no request is needed."""
+
+
+class LeftOut(IgnoreRequest):
+    """The URL is beyond the scope or a budget, and gets no page."""
+
+
+class Refused(IgnoreRequest):
+    """A rule forbids the request. `skipped` names it."""
+
+    def __init__(self, skipped: str, error: str | None = None) -> None:
+        super().__init__(skipped)
+        self.skipped = skipped
+        self.error = error
+
+
+class Trouble(Enum):
+    UNREACHABLE = auto()  # no connection could be made
+    TIMEOUT = auto()
+    PUSHBACK = auto()  # the server asked for a pause
+    BROKEN = auto()  # this request failed, but the host seems to be up
+    FINAL = auto()  # trying again would not help
+
+
+class FetchError(IgnoreRequest):
+    def __init__(self, reason: str, trouble: Trouble, *, skipped: str | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.trouble = trouble
+        self.skipped = skipped
+
+
+class RobotsUnavailable(FetchError):
+    """Without its robots.txt, nothing on a host may be fetched."""
+
+    retry_after: float | None = None

@@ -1,0 +1,62 @@
+"""One run of a spider: what it was asked to do, and how it is going."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
+
+from crawlproj.config import Config
+from crawlproj.errors import CrawlError
+from crawlproj.options import Options
+from crawlproj.shared import Shared
+from crawlproj.web.robots import product_token
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
+logger = logging.getLogger(__name__)
+
+
+class Run(Shared):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self.config = Config.read(crawler.settings)
+        self.options: Options = crawler.spider.options  # type: ignore[union-attr]
+        self.agent = product_token(
+            crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"]
+        )
+        self.failure: CrawlError | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def note_failure(self, failure: CrawlError) -> None:
+        """Let the run go on, but end with this message and a failing exit status."""
+        self.failure = self.failure or failure
+
+    def abort(self, failure: CrawlError) -> None:
+        self.note_failure(failure)
+        self.stop("failed")
+
+    def stop(self, reason: str, *, drop_requests: bool = False) -> None:
+        mode: Any = "fast" if drop_requests else "graceful"
+        closing = self.crawler.engine.close_spider_async(
+            reason=reason, mode=mode, error=bool(self.failure)
+        )
+        self.start_task(closing)
+
+    def start_task(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run something in the background. If it fails, so does the run."""
+        task = asyncio.get_running_loop().create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_ended)
+        return task
+
+    def _task_ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if task.cancelled() or (error := task.exception()) is None:
+            return
+        if not isinstance(error, CrawlError):
+            logger.error("A background task failed", exc_info=error)
+            error = CrawlError(f"internal error: {error!r}")
+        self.abort(error)

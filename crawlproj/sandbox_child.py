@@ -1,0 +1,34 @@
+"""The process behind the sandbox. It ends when its parent does, or when a call overruns."""
+
+import gc
+import pickle
+import resource
+import signal
+import socket
+import struct
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+HEADER = struct.Struct("!Q")
+
+
+def serve(parent: socket.socket, max_bytes: int) -> None:
+    import_module("crawlproj.web.html")  # while the parent is still starting
+    gc.freeze()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError):  # a lower limit is already in force
+        resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
+    calls = parent.makefile("rb", 1 << 18)
+    parent.sendall(HEADER.pack(0))
+    while header := calls.read(HEADER.size):
+        seconds, function, arguments = pickle.loads(calls.read(HEADER.unpack(header)[0]))
+        # Unhandled, this signal kills the process even inside a C library.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        data = pickle.dumps(function(*arguments), pickle.HIGHEST_PROTOCOL)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        parent.sendall(HEADER.pack(len(data)) + data)
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=0), int(sys.argv[1]))

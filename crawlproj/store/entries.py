@@ -1,0 +1,88 @@
+"""What the frontier knows of a URL in one pass.
+
+Every way to a URL is a lead. Leads combine by the least depth and the union of marks, so the
+order in which workers find them does not matter, and finding one twice changes nothing.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+# Pages known only from a sitemap count their depth from here, behind all linked pages.
+UNLINKED = 1 << 30
+# Entries that need no request go before all others, as they may shorten the others' depth.
+FIRST_RANK = -(1 << 40)
+
+SEED = "seed"  # a seed, or where one redirects
+TRUSTED = "trusted"  # a seed that may be on a private address
+SOUND = "sound"  # linked in a way that does not look like a trap
+FILTERED = "filtered"  # linked as a combination of filters
+ACTION = "action"  # linked as something that changes the site
+IN_SITEMAP = "sitemap"
+AGAIN = "again"  # to be fetched once more, now that a cookie is set
+REFETCHING = frozenset({AGAIN})
+
+
+def via(address: str) -> str:
+    """The mark of a link from a page on a private address."""
+    return f"via {address}"
+
+
+class Lead(NamedTuple):
+    depth: int
+    marks: frozenset[str]
+    label: str | None = None
+    hops: int = 0  # redirects, or sitemap indexes, in a row
+    start: str | None = None  # where that row of redirects began
+
+    def adds_to(self, known: Lead) -> bool:
+        return self.depth < known.depth or not self.marks <= known.marks
+
+    def merged(self, other: Lead) -> Lead:
+        shorter = other if other.depth < self.depth else self
+        return shorter._replace(marks=self.marks | other.marks)
+
+
+class Entry:
+    __slots__ = (
+        "attempts",
+        "fetched_with",
+        "id",
+        "is_sitemap",
+        "lead",
+        "origin",
+        "outdated",
+        "rank",
+        "sent",
+        "stage",
+        "url",
+        "wire_url",
+    )
+
+    def __init__(
+        self, id: bytes, url: str, origin: str, is_sitemap: bool, lead: Lead, rank: int
+    ) -> None:
+        self.id = id
+        self.url = url
+        self.origin = origin
+        self.is_sitemap = is_sitemap
+        self.lead = lead
+        self.rank = rank
+        # The marks it had when it was fetched in this pass, if it was.
+        self.fetched_with: frozenset[str] | None = None
+        # The rest lives only in the worker that holds the entry.
+        self.stage = 0
+        self.sent = False
+        self.outdated = False  # a better lead came after its links were followed
+        self.attempts = 0
+        self.wire_url = url
+
+    def copy(self) -> Entry:
+        return Entry(self.id, self.url, self.origin, self.is_sitemap, self.lead, self.rank)
+
+    @property
+    def needs_request(self) -> bool:
+        """False when the page is stored, and only a better lead has to spread from it."""
+        if self.fetched_with is None:
+            return True
+        return not self.lead.marks & REFETCHING <= self.fetched_with

@@ -1,0 +1,152 @@
+"""The `frontier` collection: every URL in scope, and whether this pass still has to see to it.
+
+`todo` holds the number of the pass while there is work, so what an earlier pass left undone
+needs no cleaning up. An entry of an earlier pass counts as unknown.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from pymongo import IndexModel, UpdateMany
+
+from crawlproj.store.connection import Document, Table, duplicates
+from crawlproj.store.entries import FIRST_RANK, UNLINKED, Entry, Lead
+
+INDEXES = [
+    IndexModel(
+        [("todo", 1), ("origin", 1), ("rank", 1)], partialFilterExpression={"todo": {"$gt": 0}}
+    )
+]
+_IDS_PER_QUERY = 20_000
+
+
+class FrontierTable:
+    def __init__(self, table: Table, pass_number: int) -> None:
+        self._table = table
+        self._pass = pass_number
+
+    async def known(self, entries: Sequence[Entry]) -> dict[bytes, Lead | None]:
+        """The stored lead of each entry that exists: None for one from an earlier pass."""
+        found: dict[bytes, Lead | None] = {}
+        for start in range(0, len(entries), _IDS_PER_QUERY):
+            query = _matching(entries[start : start + _IDS_PER_QUERY])
+            for row in await self._table.find(query, ("pass", "depth", "marks")):
+                current = row["pass"] >= self._pass
+                found[row["_id"]] = Lead(row["depth"], frozenset(row["marks"])) if current else None
+        return found
+
+    async def add(self, new: Sequence[Entry], existing: Sequence[Entry]) -> None:
+        """Store leads. An entry is to do again whenever its lead gets better."""
+        raced = duplicates(await self._table.insert([self._document(entry) for entry in new]))
+        groups: defaultdict[tuple[Lead, int], list[Entry]] = defaultdict(list)
+        for entry in [*existing, *(new[index] for index in raced)]:
+            groups[entry.lead, entry.rank].append(entry)
+        changes = [
+            UpdateMany({**_matching(group), "pass": {"$lte": self._pass}}, self._merge(lead, rank))
+            for (lead, rank), group in groups.items()
+        ]
+        duplicates(await self._table.write(changes))
+
+    def _document(self, entry: Entry) -> Document:
+        lead = entry.lead
+        document = {
+            "_id": entry.id,
+            "url": entry.url,
+            "origin": entry.origin,
+            "pass": self._pass,
+            "todo": self._pass,
+            "rank": entry.rank,
+            "depth": lead.depth,
+            "marks": list(lead.marks),
+        }
+        if lead.label or lead.hops or entry.is_sitemap:
+            document.update(
+                label=lead.label, hops=lead.hops, start=lead.start, sitemap=entry.is_sitemap
+            )
+        return document
+
+    def _merge(self, lead: Lead, rank: int) -> list[Document]:
+        """`Lead.merged`, as one atomic update."""
+        outdated = {"$lt": ["$pass", self._pass]}
+        shorter = {"$or": [outdated, {"$lt": [lead.depth, "$depth"]}]}
+        marks = {"$literal": list(lead.marks)}
+        better = {"$or": [shorter, {"$not": {"$setIsSubset": [marks, "$marks"]}}]}
+        path = {"depth": lead.depth, "label": lead.label, "hops": lead.hops, "start": lead.start}
+        fetched = {"$eq": ["$fetched", self._pass]}
+        return [
+            {
+                "$set": {
+                    **{
+                        name: {"$cond": [shorter, {"$literal": value}, f"${name}"]}
+                        for name, value in path.items()
+                    },
+                    "pass": self._pass,
+                    "todo": {"$cond": [better, self._pass, "$todo"]},
+                    "marks": {"$cond": [outdated, marks, {"$setUnion": [marks, "$marks"]}]},
+                    "rank": {"$cond": [fetched, FIRST_RANK, {"$cond": [shorter, rank, "$rank"]}]},
+                }
+            }
+        ]
+
+    async def next_entries(self, origin: str, held: Iterable[bytes], limit: int) -> list[Entry]:
+        query = {"todo": self._pass, "origin": origin, "_id": {"$nin": list(held)}}
+        rows = await self._table.find(
+            query, sort=[("rank", 1)], limit=limit, hint=INDEXES[0].document["name"]
+        )
+        return [self._entry(row) for row in rows]
+
+    def _entry(self, row: Document) -> Entry:
+        marks = frozenset(row["marks"])
+        lead = Lead(row["depth"], marks, row.get("label"), row.get("hops", 0), row.get("start"))
+        entry = Entry(
+            row["_id"], row["url"], row["origin"], row.get("sitemap", False), lead, row["rank"]
+        )
+        if row.get("fetched") == self._pass:
+            entry.fetched_with = frozenset(row["fetched_with"])
+        return entry
+
+    async def acknowledge(self, entries: Iterable[Entry]) -> None:
+        """Mark entries done, unless a better lead has come since they were seen to."""
+        groups: defaultdict[tuple[int, frozenset[str], bool], list[Entry]] = defaultdict(list)
+        for entry in entries:
+            groups[entry.lead.depth, entry.lead.marks, entry.sent].append(entry)
+        changes = []
+        for (depth, marks, sent), group in groups.items():
+            seen = {"$literal": list(marks)}
+            current = {"$and": [{"$gte": ["$depth", depth]}, {"$setIsSubset": ["$marks", seen]}]}
+            change: Document = {"todo": {"$cond": [current, "$$REMOVE", self._pass]}}
+            if sent:
+                change.update(fetched=self._pass, fetched_with=seen, rank=FIRST_RANK)
+            changes.append(UpdateMany({**_matching(group), "pass": self._pass}, [{"$set": change}]))
+        duplicates(await self._table.write(changes))
+
+    async def origins_with_work(self, among: list[str] | None = None) -> set[str]:
+        """Which of these origins have entries to do; without `among`, some that have."""
+        if among is None:
+            rows = await self._table.find({"todo": self._pass}, ["origin"], limit=200)
+            return {row["origin"] for row in rows}
+        query = {"todo": self._pass, "origin": {"$in": among}}
+        return set(await self._table.run(lambda: self._table.collection.distinct("origin", query)))
+
+    async def count_fetched(self, origins: list[str] | None = None) -> int:
+        query: Document = {"fetched": self._pass, "sitemap": {"$ne": True}}
+        return await self._table.count(query | ({"origin": {"$in": origins}} if origins else {}))
+
+    async def index_fetched(self) -> None:
+        """Only a limit per host has to count each host's pages, so only it pays for the index."""
+        await self._table.run(
+            lambda: self._table.collection.create_index([("origin", 1), ("fetched", 1)])
+        )
+
+    async def reopen(self, depth_limit: int | None) -> None:
+        """Queue again what a budget held back, and the pages at the old depth limit."""
+        held_back: list[Document] = [{"fetched": {"$ne": self._pass}}]
+        if depth_limit is not None:
+            held_back.append({"depth": {"$gte": min(depth_limit, UNLINKED)}})
+        await self._table.update(
+            {"pass": self._pass, "$or": held_back}, {"$set": {"todo": self._pass}}
+        )
+
+
+def _matching(entries: Sequence[Entry]) -> Document:
+    return {"_id": {"$in": [entry.id for entry in entries]}}

@@ -1,0 +1,174 @@
+"""The `pages` and `bodies` collections."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import bson
+from bson.raw_bson import RawBSONDocument
+from pymongo import UpdateOne
+
+from crawlproj.store.connection import DUPLICATE_KEY, Document, Table, duplicates
+from crawlproj.store.ids import guid
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+# What a page held when it was last read whole. A passing failure leaves these as they are.
+CONTENT_FIELDS = (
+    "redirect_to",
+    "content_type",
+    "size",
+    "title",
+    "canonical",
+    "noindex",
+    "nofollow",
+    "content_hash",
+    "etag",
+    "last_modified",
+    "rendered",
+    "headers",
+    "cut",
+    "links",
+)
+MAX_DOCUMENT_BYTES = 16 * 1024 * 1024 - 4096
+_BODY_PART_BYTES = 8 * 1024 * 1024
+
+
+class PageWrite(NamedTuple):
+    """A page, already encoded, so that one that cannot be fails alone."""
+
+    document: RawBSONDocument
+    exists: bool
+    keeps_content: bool
+
+
+def encode_page(
+    page: Mapping[str, Any], fence: int, *, exists: bool, keeps_content: bool
+) -> PageWrite:
+    """Raises ValueError for a page that MongoDB could not hold."""
+    try:
+        data = bson.encode({"_id": guid(page["url"]), **page, "fence": fence})
+    except (bson.errors.BSONError, UnicodeError, OverflowError, RecursionError) as error:
+        raise ValueError(str(error)[:200].encode("ascii", "replace").decode()) from None
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise ValueError("the document is larger than 16 MB")
+    return PageWrite(RawBSONDocument(data), exists, keeps_content)
+
+
+def encode_body(content_hash: str, body: bytes) -> list[Document]:
+    data = zstd.compress(body)
+    starts = range(0, len(data), _BODY_PART_BYTES)
+    return [
+        {
+            "_id": _body_id(content_hash, part),
+            "parts": len(starts),
+            "zstd": data[start : start + _BODY_PART_BYTES],
+        }
+        for part, start in enumerate(starts)
+    ]
+
+
+def _body_id(content_hash: str, part: int) -> bytes:
+    return guid(f"{content_hash} {part}") if part else bytes.fromhex(content_hash)
+
+
+class PagesTable:
+    def __init__(self, pages: Table, bodies: Table) -> None:
+        self.table = pages
+        self._bodies = bodies
+
+    async def read(self, ids: Iterable[bytes]) -> dict[bytes, Document]:
+        return {row.pop("_id"): row for row in await self.table.find({"_id": {"$in": list(ids)}})}
+
+    async def write(self, pages: Sequence[PageWrite]) -> list[tuple[str, str]]:
+        """Store pages, except over those of a later lease. Returns each failed URL and why."""
+        new = [page for page in pages if not page.exists]
+        errors = await self.table.insert([page.document for page in new])
+        failed = [(new[index], error) for index, error in errors.items()]
+        existing = [page for page in pages if page.exists]
+        existing += [page for page, error in failed if error["code"] == DUPLICATE_KEY]
+        errors = await self.table.write([_overwrite(page) for page in existing])
+        failed += [(existing[index], error) for index, error in errors.items()]
+        return [
+            (page.document["url"], error["errmsg"][:200])
+            for page, error in failed
+            if error["code"] != DUPLICATE_KEY
+        ]
+
+    async def write_bodies(self, parts: Sequence[Document]) -> None:
+        duplicates(await self._bodies.insert(parts))
+
+    async def read_body(self, content_hash: str) -> bytes | None:
+        parts = await self._bodies.find({"_id": _body_id(content_hash, 0)})
+        for part in range(1, parts[0]["parts"] if parts else 0):
+            parts += await self._bodies.find({"_id": _body_id(content_hash, part)})
+        return zstd.decompress(b"".join(part["zstd"] for part in parts)) if parts else None
+
+    async def mark_gone(self, pass_number: int, depth_limit: int | None) -> None:
+        """Mark what a complete pass did not reach, though its depth limit would have let it."""
+        query: Document = {"pass": {"$lt": pass_number}, "gone": False}
+        if depth_limit is not None:
+            query["depth"] = {"$lte": depth_limit}
+        await self.table.update(query, {"$set": {"gone": True, "changed_pass": pass_number}})
+
+    async def tally(self, pass_number: int) -> Counter[str]:
+        """The exact counters of a pass."""
+        facts = {
+            **{
+                name: f"${name}"
+                for name in ("status", "skipped", "gone", "first_pass", "changed_pass", "pass")
+            },
+            "error": {"$toBool": "$error"},
+            "cut": {"$toBool": "$cut"},
+            "depth": {"$cond": [{"$eq": ["$depth", 0]}, 0, None]},
+        }
+        links = {"$sum": {"$size": "$links"}}
+        groups = await self.table.aggregate(
+            [
+                {"$match": {"$or": [{"pass": pass_number}, {"changed_pass": pass_number}]}},
+                {"$group": {"_id": facts, "pages": {"$sum": 1}, "links": links}},
+            ]
+        )
+        counters: Counter[str] = Counter()
+        for group in groups:
+            counters.update(dict.fromkeys(counters_of(group["_id"]), group["pages"]))
+            counters["links"] += 0 if group["_id"]["gone"] else group["links"]
+        return counters
+
+    async def failed_seed(self, pass_number: int) -> Document | None:
+        """A seed of a pass that gave no page, preferring the end of a row of redirects."""
+        fields = ("url", "status", "error", "skipped", "redirect_to")
+        rows = await self.table.find({"pass": pass_number, "depth": 0}, fields, limit=50)
+        return min(rows, key=lambda row: row["redirect_to"] is not None, default=None)
+
+
+def counters_of(page: Mapping[str, Any]) -> list[str]:
+    """The counters of its pass that a page adds one to."""
+    if page["gone"]:
+        return ["gone"]
+    status, skipped = page["status"], page["skipped"]
+    if skipped:
+        names = [f"skipped_{skipped}"]
+    elif status is None or status >= 400 or page["error"]:
+        names = ["failed" if status is None or status < 400 else "broken"]
+    else:
+        names = ["ok" if status < 300 else "redirects"]
+    if page["depth"] == 0 and status is not None and status < 300 and skipped != "challenged":
+        names.append("seeds_fetched")
+    if page["cut"]:
+        names.append("cut")
+    if page["changed_pass"] == page["pass"]:
+        names.append("new" if page["first_pass"] == page["pass"] else "changed")
+    return names
+
+
+def _overwrite(page: PageWrite) -> UpdateOne:
+    fields: Document = bson.decode(page.document.raw)
+    condition = {"_id": fields.pop("_id"), "fence": {"$lte": fields["fence"]}}
+    if page.keeps_content:
+        fields = {name: value for name, value in fields.items() if name not in CONTENT_FIELDS}
+    return UpdateOne(condition, {"$set": fields})

@@ -1,0 +1,1 @@
+"""What URLs, pages, robots.txt and sitemaps mean: no Scrapy and no I/O."""
