@@ -33,6 +33,7 @@ _FRONTIER_SETTINGS: dict[str, Any] = {
     "TELNETCONSOLE_ENABLED": False,
     "REMOTE_CONTROL_ENABLED": False,
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    "FEED_STORE_EMPTY": False,  # a run that is refused must not empty the last one's file
     "FEED_EXPORT_ENCODING": "utf-8",
 }
 # These replace Scrapy's own defaults, so that a user's additions still merge with them.

@@ -10,6 +10,7 @@ from abc import abstractmethod
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
@@ -56,6 +57,8 @@ class StoreCommand(ScrapyCommand):
         parser.add_argument("--json", action="store_true", help="print JSON")
 
     def run(self, args: list[str], opts: Namespace) -> None:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # whatever the locale
         with one_line_errors(self):
             names = self.usage.split()
             if unknown := [arg for arg in args if arg.startswith("--")]:

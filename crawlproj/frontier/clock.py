@@ -171,9 +171,15 @@ class Turn:
             due = max(address.due(), host_due)
             if due <= now:
                 self.sent_at = address.last_sent = pace.last_sent = now
+                if address.gap or pace.gap:
+                    # The write follows in this step of the loop, but the system may delay it.
+                    asyncio.get_running_loop().call_soon(self._count_from_now)
                 return
             self._held_back(host_due)
             await asyncio.sleep(due - now)
+
+    def _count_from_now(self) -> None:
+        self.address.last_sent = self.pace.last_sent = monotonic()
 
     def _held_back(self, host_due: float) -> float:
         wait = max(host_due, self.address.paused_until) - monotonic()

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from scrapy import Request, Spider
 from scrapy.core.engine import EngineState
 from scrapy.core.scheduler import BaseScheduler
-from scrapy.exceptions import CloseSpider
 from scrapy.utils.defer import deferred_from_coro
 
 from crawlproj.errors import CrawlError
@@ -69,12 +68,14 @@ class FrontierScheduler(Shared, BaseScheduler):
         while self.crawler.crawling and not opening.done():
             await asyncio.wait([opening], timeout=_WATCH_SECONDS)
         if opening.cancel():
-            raise CloseSpider("shutdown")
+            await self.crawler.engine.close_spider_async(reason="shutdown")
+            return
         try:
             await opening
         except CrawlError as error:
+            # Not by raising CloseSpider, after which Scrapy trips over its unopened scraper.
             self._run.note_failure(error)
-            raise CloseSpider("failed", error=True) from None
+            await self.crawler.engine.close_spider_async(reason="failed", error=True)
 
     async def _join(self) -> None:
         run = self._run

@@ -72,6 +72,7 @@ class FrontierTable:
         marks = {"$literal": list(lead.marks)}
         better = {"$or": [shorter, {"$not": {"$setIsSubset": [marks, "$marks"]}}]}
         path = {"depth": lead.depth, "label": lead.label, "hops": lead.hops, "start": lead.start}
+        best_rank = {"$cond": [outdated, rank, {"$min": [rank, "$rank"]}]}
         fetched = {"$eq": ["$fetched", self._pass]}
         return [
             {
@@ -83,7 +84,7 @@ class FrontierTable:
                     "pass": self._pass,
                     "todo": {"$cond": [better, self._pass, "$todo"]},
                     "marks": {"$cond": [outdated, marks, {"$setUnion": [marks, "$marks"]}]},
-                    "rank": {"$cond": [fetched, FIRST_RANK, {"$cond": [shorter, rank, "$rank"]}]},
+                    "rank": {"$cond": [fetched, FIRST_RANK, best_rank]},
                 }
             }
         ]

@@ -23,7 +23,7 @@ _SEGMENT = re.compile(
     rf"|(?:cart|basket|wishlist)/(?:add|clear|empty|update){_SCRIPT}|\d+/(?:vote|cancel))(?:/|$)"
 )
 # delete_item.php?id=3 and /deleteUser/3 act on something; /delete-old-files is an article.
-_COMPOUND = re.compile(rf"/(?:{_VERB}[-_]?[a-z]+|[a-z]+[-_]{_VERB}){_SCRIPT}(?:/\d+/?$|/?\?.)")
+_COMPOUND = re.compile(rf"/(?:{_VERB}[-_]?[a-z]+|[a-z]+[-_]{_VERB}){_SCRIPT}(?:/\d+/?\?|/?\?.)")
 _READING = re.compile(
     r"/(?:wiki|docs?|documentation|manual|man|reference|help|faq|guides?|tutorials?|tags?"
     r"|dictionary|glossary|(?:blog|news|articles?)(?!.*/\d+(?:/|$)))/"

@@ -1,6 +1,7 @@
 """robots.txt (RFC 9309) and the robots directives of single pages."""
 
 import re
+from codecs import BOM_UTF8
 
 from protego import Protego
 
@@ -20,7 +21,7 @@ class RobotsRules:
         if len(body) > MAX_ROBOTS_BYTES:
             # Half a rule could allow or forbid what the whole one does not.
             body = body[: body.rfind(b"\n", 0, MAX_ROBOTS_BYTES + 1) + 1]
-        self._rules = Protego.parse(body.decode("utf-8-sig", "replace"))
+        self._rules = Protego.parse(body.lstrip(BOM_UTF8).decode(errors="replace"))
         self._agent = agent
         self.size = len(body)
         self.crawl_delay = self._rules.crawl_delay(agent) or 0.0

@@ -69,10 +69,13 @@ def _read_xml(text: str) -> tuple[list[str], bool] | None:
 def _locations(entry: etree._Element) -> Iterator[str]:
     for child in entry:
         if _name(child) in ("loc", "link") and child.get("rel", "alternate") == "alternate":
-            location = (child.text or "").strip() or (_name(entry) == "entry" and child.get("href"))
-            if location:
+            atom_link = child.get("href", "") if _name(entry) == "entry" else ""
+            if location := (child.text or "").strip() or atom_link:
                 yield location
                 return
+    for child in entry:
+        if _name(child) == "guid" and (location := (child.text or "").strip()).startswith("http"):
+            yield location
     if _name(entry) == "sitemap" and (location := (entry.text or "").strip()):
         yield location
 

@@ -30,7 +30,7 @@ _DATED_URL = re.compile(
     re.IGNORECASE,
 )
 _DATE_PART = re.compile(
-    r"(?<![\d.])(\d+\.\d+)(?![\d.])|[-\d\s]+|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+    r"(?<![\d.])(\d+\.\d+)(?![\d.])|\d+|[-\s]+|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
     r"|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\b",
     re.IGNORECASE,
 )
@@ -162,7 +162,10 @@ def _filters(query: str) -> frozenset[tuple[str, str]]:
 
 
 def _shape(url: str) -> str:
-    return origin_of(url) + _NUMBERED_WORD.sub("0", path_and_query(url)[0][:500])
+    """What stays of a URL while a trap counts up or digs deeper."""
+    segments = path_and_query(url)[0].strip("/").split("/")
+    ends = "/".join(segments[:1] + segments[1:][-2:])
+    return f"{origin_of(url)}/{_NUMBERED_WORD.sub('0', ends[:500])}"
 
 
 def _make_room(memory: set[str] | dict[int, list[int]] | Counter[str]) -> None:

@@ -47,7 +47,8 @@ def key_of(url: str, *, routes: bool = False) -> str:
     if "?" in url or ";" in url:
         path, question_mark, query = url.partition("?")
         kept = [pair for pair in query.split("&") if not _SESSION_OR_TRACKING.match(pair)]
-        url = _PATH_SESSION.sub("", path)
+        origin = origin_of(path)
+        url = origin + _PATH_SESSION.sub("", path[len(origin) :])
         if url != path:
             url = normalize_url(url)  # the removal may have exposed a dot segment
         if kept:

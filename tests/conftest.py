@@ -1,0 +1,138 @@
+import os
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+from benchmarks.harness import ROOT, SCRAPY, crawl_command, database, stored_graph
+from tests.servers import NameServer, Server
+
+PUBLIC_DATA = ROOT.parent / "shared" / "data"
+
+
+def public_data(name):
+    if not (PUBLIC_DATA / name).exists():
+        pytest.skip(f"the public test data is not at {PUBLIC_DATA}")
+    return PUBLIC_DATA / name
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return result
+
+
+@pytest.fixture(scope="session")
+def mongo(tmp_path_factory):
+    """A real mongod for the whole session, as a client and its URI."""
+    with database(tmp_path_factory.mktemp("mongo")) as server:
+        yield server
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(routes, address="127.0.0.1", **how):
+        servers.append(Server(routes, address, **how))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def dns():
+    """Every crawl of the tests asks this, so that no name leaves the machine."""
+    server = NameServer({}, ttl=1)
+    yield server
+    server.close()
+
+
+class Crawl:
+    """Runs the real commands on one crawl, and reads what they stored."""
+
+    def __init__(self, client, uri, dns, folder):
+        self.name = f"test-{uuid.uuid4().hex[:12]}"
+        self.folder = Path(folder)
+        self.db = client[self.name]
+        self.env = {
+            **os.environ,
+            "MONGO_URI": uri,
+            "CRAWL_DNS_SERVERS": dns.setting,
+            "CRAWL_BACKOFF_SECONDS": "0.05",
+            "SCRAPY_SETTINGS_MODULE": "crawlproj.settings",
+            "PYTHONPATH": str(ROOT),
+        }
+        self.processes = []
+
+    def launch(self, command):
+        self.processes.append(
+            subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env=self.env,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                start_new_session=True,
+            )
+        )
+        return self.processes[-1]
+
+    def start(self, seeds=None, *, spider="links", settings=None, extra=(), **arguments):
+        arguments = {
+            "crawl": self.name,
+            **({"seeds": seeds, "delay": 0} if seeds else {}),
+            **arguments,
+        }
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return self.launch([*crawl_command(spider, settings, **given), *extra])
+
+    def finish(self, process, status=0):
+        self.out, self.err = process.communicate(timeout=120)
+        assert process.returncode == status, self.err
+        assert "Traceback" not in self.err and "Warning" not in self.err, self.err
+        return self
+
+    def __call__(self, seeds=None, *, status=0, **arguments):
+        return self.finish(self.start(seeds, **arguments), status)
+
+    def command(self, *arguments, status=0):
+        return self.finish(self.launch([SCRAPY, *map(str, arguments)]), status).out
+
+    def pages(self, origin=""):
+        return {page["url"].removeprefix(origin): page for page in self.db.pages.find()}
+
+    def field(self, name, origin=""):
+        return {url: page[name] for url, page in self.pages(origin).items()}
+
+    def graph(self):
+        return stored_graph(self.db.pages)
+
+    @property
+    def meta(self):
+        return self.db.meta.find_one()
+
+
+@pytest.fixture
+def crawl(mongo, dns, tmp_path):
+    crawl = Crawl(*mongo, dns, tmp_path)
+    yield crawl
+    for process in crawl.processes:
+        process.kill()
+        process.communicate()
+    mongo[0].drop_database(crawl.name)
+
+
+@pytest.fixture
+def embedded(crawl, tmp_path):
+    """The same, on an embedded MongoDB of its own."""
+    del crawl.env["MONGO_URI"]
+    crawl.env["CRAWL_DATA_DIR"] = str(tmp_path / "data")
+    return crawl

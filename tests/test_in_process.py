@@ -1,0 +1,90 @@
+"""The project inside a program's own reactor, and the parts of Scrapy that it leans on."""
+
+import asyncio
+
+import pytest
+from scrapy.crawler import AsyncCrawlerRunner
+from scrapy.utils.defer import deferred_f_from_coro_f
+
+from crawlproj.middlewares.robots import EXPIRY_SECONDS, RobotsMiddleware
+from crawlproj.sandbox import Sandbox, TooCostly
+from crawlproj.spiders.links import LinksSpider
+from tests.servers import html, in_turn
+
+
+@pytest.fixture
+def run_spider(crawl):
+    async def run(spider, seeds):
+        runner = AsyncCrawlerRunner({"MONGO_URI": crawl.env["MONGO_URI"]})
+        await asyncio.wait_for(runner.crawl(spider, seeds=seeds, crawl=crawl.name, delay=0), 60)
+
+    return run
+
+
+@deferred_f_from_coro_f
+async def test_the_scheduler_wakes_the_engine_without_its_heartbeat(
+    crawl, serve, run_spider, monkeypatch
+):
+    monkeypatch.setattr("scrapy.core.engine.ExecutionEngine._SLOT_HEARTBEAT_INTERVAL", 3600)
+    await run_spider(LinksSpider, serve({"/": html("/a"), "/a": html("/b")}).url)
+    assert len(crawl.pages()) == 3
+
+
+@deferred_f_from_coro_f
+async def test_robots_rules_expire_after_a_day(crawl, serve, run_spider):
+    class DayLong(LinksSpider):
+        def fields(self, response):
+            cache = self.crawler.get_downloader_middleware(RobotsMiddleware).cache
+            cache.expire(cache.timer() + EXPIRY_SECONDS)
+            return {}
+
+    server = serve({"/robots.txt": in_turn("", "User-agent: *\nDisallow: /a"), "/": html("/a")})
+    await run_spider(DayLong, server.url)
+    assert EXPIRY_SECONDS == 24 * 3600
+    assert crawl.field("skipped", server.url) == {"/": None, "/a": "robots"}
+
+
+@deferred_f_from_coro_f
+async def test_an_unencodable_field_costs_only_its_page(crawl, serve, run_spider):
+    class Careless(LinksSpider):
+        def fields(self, response):
+            return {"extra": 1 << 70 if response.url.endswith("/bad") else 1}
+
+    server = serve({"/": html("/bad", "/good"), "/bad": html("/behind"), "/good": html()})
+    await run_spider(Careless, server.url)
+    pages = crawl.pages(server.url)
+    assert pages["/bad"]["error"].startswith("could not be stored")
+    assert (pages["/good"]["extra"], pages["/behind"]["status"]) == (1, 404)
+
+
+@deferred_f_from_coro_f
+async def test_an_exception_in_a_spider_stops_the_run_with_its_page_still_to_do(
+    crawl, serve, run_spider
+):
+    class Buggy(LinksSpider):
+        def fields(self, response):
+            raise ZeroDivisionError
+
+    server = serve({"/": html("/a")})
+    await run_spider(Buggy, server.url)
+    await run_spider(LinksSpider, server.url)
+    assert (len(crawl.pages()), crawl.meta["pass"]) == (2, 1)
+
+
+@deferred_f_from_coro_f
+async def test_a_call_that_overruns_costs_no_other_call():
+    sandbox = Sandbox(512 << 20)
+    calls = [
+        sandbox.call(5, abs, -1),
+        sandbox.call(0.1, pow, 9, 9**9),
+        sandbox.call(5, bytearray, 1 << 30),
+        sandbox.call(5, abs, -2),
+    ]
+    results = await asyncio.gather(*calls, return_exceptions=True)
+    sandbox.close()
+    assert [type(r) if isinstance(r, Exception) else r for r in results] == [
+        1,
+        TooCostly,
+        TooCostly,
+        2,
+    ]
