@@ -19,7 +19,7 @@ from benchmarks.harness import (
     stored_graph,
 )
 from benchmarks.sites import Site
-from tests.servers import Server, gaps, html, routes_of
+from tests.servers import NameServer, Server, gaps, html, routes_of
 
 
 def politeness(folder):
@@ -63,10 +63,10 @@ def politeness(folder):
 
 
 def million_seeds(folder):
-    """A million hosts, on names that never resolve because the run stops before any lookup."""
+    """A million seeds on as many hosts, until the first request could be made."""
     seeds = folder / "seeds.txt"
     seeds.write_text("".join(f"http://host-{n}.invalid/start\n" for n in range(1_000_000)))
-    settings = {"CRAWL_DATA_DIR": folder / "data", "CRAWL_DNS_SERVERS": "127.0.0.1:1"}
+    settings = {"CRAWL_DATA_DIR": folder / "data", "CRAWL_DNS_SERVERS": NameServer({}).setting}
     run = measure(crawl_command(settings=settings, seeds=seeds, crawl="seeds", time_limit=0))
     with database(folder / "data") as (client, _):
         require(client.seeds.frontier.estimated_document_count() == 1_000_000, "seeds are missing")

@@ -122,10 +122,11 @@ class FrontierScheduler(Shared, BaseScheduler):
             return self._own_requests.popleft()
         if self.sandbox.waiting_bytes > _MAX_UNPARSED_BYTES:
             return None
-        if visit := self.worker.take():
+        now = monotonic()
+        if visit := self.worker.take(now):
             request: Request = self._spider.request_for(visit)
             return request
-        due, now = self.worker.window.next_due(), monotonic()
+        due = self.worker.window.next_due()
         if now < due < inf and not now < self._timer_due <= due:
             if self._timer:
                 self._timer.cancel()

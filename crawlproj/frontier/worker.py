@@ -88,9 +88,8 @@ class Worker:
         if not self.is_over:
             self._tasks = [self._run.start_task(pump.run()) for pump in self._pumps]
 
-    def take(self) -> Visit | None:
+    def take(self, now: float) -> Visit | None:
         """The next request that is due, unless the writer has fallen behind or the lease has."""
-        now = monotonic()
         if now >= self._membership.valid_until or self.is_over:
             return None
         if self.journal.is_full or self.intake.pending > MAX_PENDING:

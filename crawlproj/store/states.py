@@ -25,7 +25,7 @@ class StateGraph:
         return [row["_id"] for row in await self.states.find({"initial": True}, ["_id"])]
 
     async def shortest_path(self, sources: Iterable[bytes], target: bytes) -> list[Document] | None:
-        """The fewest transitions from any of the sources to the target, or None if none lead there."""
+        """The fewest transitions from one of the sources to the target, if any lead there."""
         reached_by: dict[bytes, Document | None] = dict.fromkeys(sources)
         level = list(reached_by)
         while level and target not in reached_by:
