@@ -5,7 +5,10 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from crawlproj.fetch.dns import real_ip
+from crawlproj.outcomes import AlreadyStored, FetchError, Refused
 from crawlproj.store.pages import CONTENT_FIELDS
+from crawlproj.web.html import Link, links_that_fit
 from crawlproj.web.urls import host_of
 
 if TYPE_CHECKING:
@@ -18,7 +21,7 @@ _BLANK: dict[str, Any] = {
     ),
     **dict.fromkeys(("pass", "first_pass", "changed_pass", "checked_pass")),
     **dict.fromkeys(("checks", "changes"), 0),
-    **dict.fromkeys(("in_sitemap", "gone"), False),
+    **dict.fromkeys(("in_sitemap", "gone", "check_only"), False),
     **dict.fromkeys(CONTENT_FIELDS),
     **dict.fromkeys(("noindex", "nofollow", "rendered"), False),
 }
@@ -36,6 +39,37 @@ class Page(dict[str, Any]):
         self.visit = visit
         self.body: bytes | None = None
         self.keeps_content = False
+
+    @classmethod
+    def of(cls, visit: Visit) -> Page:
+        page = cls(visit.entry.url, real_ip(visit.turn.address.ip), visit)
+        page["check_only"] = visit.check_only
+        return page
+
+    @classmethod
+    def without_response(
+        cls, visit: Visit, reason: Refused | FetchError | AlreadyStored, pass_number: int
+    ) -> Page:
+        page = cls.of(visit)
+        if isinstance(reason, AlreadyStored):
+            page.update(visit.stored or {}, **{"pass": pass_number})
+            page.keep_content(visit.stored)
+            return page
+        if isinstance(reason, Refused):
+            page.update(skipped=reason.skipped, error=reason.error)
+        else:
+            page.update(skipped=reason.skipped, error=reason.reason)
+            page.keep_content(visit.stored)
+        page.continue_history(visit.stored, pass_number)
+        return page
+
+    def add_links(self, links: list[Link], limit: int) -> None:
+        """Append those that the page does not have yet."""
+        known = {link["url"] for link in self["links"]}
+        merged = self["links"] + [link for link in links if link["url"] not in known]
+        self["links"] = merged[: links_that_fit(merged, limit)]
+        if len(self["links"]) < len(merged):
+            self["cut"] = self["cut"] or "links"
 
     def keep_content(self, stored: Document | None) -> None:
         """Stand for a visit that read nothing new, so whatever was last read stays."""

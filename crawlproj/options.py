@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from hashlib import sha256
 from ipaddress import ip_network
+from pathlib import Path
 from typing import Any
 
 from crawlproj.errors import UsageError
@@ -80,8 +82,47 @@ def _crawl_name(text: str) -> str:
     return text
 
 
-def _argument(default: Any, parse: Callable[[str], object]) -> Any:
-    return field(default=default, metadata={"parse": parse})
+def _checks(text: str) -> tuple[str, ...]:
+    return tuple(map(_choice("external", "assets"), _words(text)))
+
+
+def _selector(text: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("").css(text)
+    except SelectolaxError:
+        raise ValueError("not a CSS selector") from None
+    return text
+
+
+def _json_object(path: str) -> dict[str, Any]:
+    try:
+        content = json.loads(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise ValueError(f"cannot read this file: {error.strerror}") from None
+    if not isinstance(content, dict):
+        raise ValueError("expected a file with a JSON object")
+    return content
+
+
+def _storage_state(path: str) -> dict[str, Any]:
+    state = _json_object(path)
+    cookies, needed = state.get("cookies"), {"name", "value", "domain", "path"}
+    if not isinstance(cookies, list) or not all(
+        isinstance(c, dict) and c.keys() >= needed for c in cookies
+    ):
+        raise ValueError("expected a file written by Playwright's storage_state()")
+    return state
+
+
+_FOLLOWING = ("links", "harvest")
+_CLICKING = ("states",)
+
+
+def _argument(default: Any, parse: Callable[[str], object], kinds: tuple[str, ...] = ()) -> Any:
+    """`kinds` are the spiders that take it, if not all do."""
+    return field(default=default, repr=False, metadata={"parse": parse, "kinds": kinds})
 
 
 @dataclass
@@ -89,6 +130,7 @@ class Options:
     """One field per argument; docs/arguments.md says what each means."""
 
     spider: str
+    kind: str
     given: dict[str, str]  # the arguments as typed, without `seeds` and `crawl`
     seeds: Seeds | None = _argument(None, Seeds)
     crawl: str = _argument("", _crawl_name)
@@ -99,34 +141,48 @@ class Options:
     deny_extensions: tuple[str, ...] = _argument((), _words)
     types: tuple[str, ...] = _argument((), _media_types)
     deny_types: tuple[str, ...] = _argument((), _media_types)
-    depth: int | None = _argument(None, whole_number(0))
+    depth: int | None = _argument(None, whole_number(0), _FOLLOWING)
     pages: int | None = _argument(None, whole_number(1))
     host_pages: int | None = _argument(None, whole_number(1))
     time_limit: float | None = _argument(None, seconds)
-    order: str = _argument("breadth", _choice("breadth", "depth"))
-    ascend: bool = _argument(False, _boolean)
-    sitemaps: bool = _argument(True, _boolean)
+    order: str = _argument("breadth", _choice("breadth", "depth"), _FOLLOWING)
+    ascend: bool = _argument(False, _boolean, _FOLLOWING)
+    sitemaps: bool = _argument(True, _boolean, _FOLLOWING)
     delay: float = _argument(0.25, seconds)
     connections: int = _argument(4, whole_number(1))
     private: tuple[Network, ...] = _argument((), _networks)
     robots: str = _argument("obey", _choice("obey", "ignore"))
     writes: str = _argument("block", _choice("block", "allow"))
     permit: re.Pattern[str] | None = _argument(None, _pattern)
-    revisit: str = _argument("uniform", _choice("uniform", "proportional"))
+    revisit: str = _argument("uniform", _choice("uniform", "proportional"), _FOLLOWING)
     bodies: bool = _argument(False, _boolean)
+    check: tuple[str, ...] = _argument((), _checks, _FOLLOWING)
+    render: str = _argument("auto", _choice("auto", "never", "always"), _FOLLOWING)
+    storage_state: dict[str, Any] | None = _argument(None, _storage_state)
+    states: int = _argument(1000, whole_number(1), _CLICKING)
+    clicks: int = _argument(10_000, whole_number(1), _CLICKING)
+    avoid: str | None = _argument(None, _selector, _CLICKING)
+    inputs: dict[str, Any] | None = _argument(None, _json_object, _CLICKING)
+    screenshots: bool = _argument(False, _boolean, _CLICKING)
 
     @classmethod
-    def parse(cls, spider: str, arguments: Mapping[str, object]) -> Options:
+    def parse(cls, spider: str, kind: str, arguments: Mapping[str, object]) -> Options:
         typed = {name: str(value) for name, value in arguments.items() if name != "_job"}
         given = {name: text for name, text in typed.items() if name not in ("seeds", "crawl")}
-        options = cls(spider, given)
+        for name in given.keys() & {"storage_state", "inputs"}:  # for workers in other folders
+            given[name] = given[name] and str(Path(given[name]).expanduser().absolute())
+        options = cls(spider, kind, given)
         options._set(dict(sorted(typed.items(), key=lambda item: item[0] == "seeds")))
         if not options.crawl:
             options.crawl = options._default_name()
         return options
 
     def _set(self, arguments: Mapping[str, str]) -> None:
-        parsers = {f.name: f.metadata["parse"] for f in fields(self) if f.metadata}
+        parsers = {
+            each.name: each.metadata["parse"]
+            for each in fields(self)
+            if each.metadata and self.kind in (each.metadata["kinds"] or (self.kind,))
+        }
         for name, text in arguments.items():
             if name not in parsers:
                 guess = get_close_matches(name, parsers, n=1)
@@ -143,7 +199,7 @@ class Options:
             raise UsageError("seeds: give -a seeds=URL or a seed file, or -a crawl=NAME to resume")
         defining = [f"{name}={self._defining(name)}" for name in DEFINING if getattr(self, name)]
         digest = sha256("\n".join([self.spider, self.seeds.digest, *defining]).encode())
-        host = re.sub(r"[^a-z0-9]+", "-", hostname_of(self.seeds.first_origin)).strip("-")
+        host = re.sub(r"[^a-z0-9]+", "-", hostname_of(self.seeds.first)).strip("-")
         return f"{host[:50]}-{digest.hexdigest()[:8]}"
 
     def _defining(self, name: str) -> str:
@@ -156,11 +212,12 @@ class Options:
 
     def reconcile(self, spider: str, stored: Mapping[str, str]) -> None:
         """Meet an existing crawl: take its options when joining, and refuse to redefine it."""
-        if self.seeds is None:
-            self._set({name: text for name, text in stored.items() if name not in self.given})
-            self.given = {**stored, **self.given}
-        before = Options(spider, dict(stored))
-        before._set(stored)
+        before = Options(spider, self.kind, dict(stored))
+        if spider == self.spider:
+            before._set({name: text for name, text in stored.items() if name in DEFINING})
+            if self.seeds is None:
+                self._set({name: text for name, text in stored.items() if name not in self.given})
+                self.given = {**stored, **self.given}
         for name in ("spider", *DEFINING):
             was, now = before._defining(name), self._defining(name)
             if was != now:

@@ -7,22 +7,28 @@ from urllib.parse import quote
 from scrapy.http import HtmlResponse, Response
 
 from crawlproj.config import MIB
-from crawlproj.fetch.handler import TIMED_OUT, TOO_LARGE, TRUNCATED, UNREAD, header
+from crawlproj.fetch.handler import (
+    TIMED_OUT,
+    TOO_LARGE,
+    TRANSPORT_HEADERS,
+    TRUNCATED,
+    UNREAD,
+    header,
+)
 from crawlproj.items import Page
 from crawlproj.middlewares.retry import CHALLENGED, PASSING_STATUSES
 from crawlproj.run import Run
 from crawlproj.sandbox import Sandbox, TooCostly
 from crawlproj.store.connection import Document
-from crawlproj.web.html import Markup, read_html
+from crawlproj.web.html import Markup, Reading, read_html
 from crawlproj.web.responses import REDIRECTS, is_html, matches_type, media_type
 from crawlproj.web.robots import read_directives
 from crawlproj.web.sitemaps import Sitemap, read_sitemap
-from crawlproj.web.traps import Fingerprint
 from crawlproj.web.urls import resolve_key
 
 _SITEMAP_START = re.compile(rb"\x1f\x8b|\xff\xfe|\xfe\xff|(?:\xef\xbb\xbf)?\s*(?:<|#|http)")
 _PRINTABLE_ASCII = bytes(range(32, 127))
-_UNSTORED_HEADERS = (b"Set-Cookie", b"Content-Encoding", b"Transfer-Encoding", b"Content-Length")
+_UNSTORED_HEADERS = (b"Set-Cookie", *TRANSPORT_HEADERS)
 
 
 class Reader:
@@ -31,6 +37,10 @@ class Reader:
         self._config = run.config
         self._agent = run.agent
         self._sandbox = sandbox
+        self._reading = Reading(run.agent, run.config.max_links, "assets" in run.options.check)
+
+    def limit_for_status(self, media: str | None, start: bytes) -> int:
+        return 0
 
     def limit_for_page(self, media: str | None, start: bytes) -> int:
         """How much of a body to download, once its type and its first bytes are known."""
@@ -48,10 +58,8 @@ class Reader:
             not types or matches_type(media, types)
         )
 
-    async def read(
-        self, response: Response, page: Page, stored: Document | None
-    ) -> Fingerprint | None:
-        """Fill in the page. Returns the fingerprint of its content, if that was parsed."""
+    async def read(self, response: Response, page: Page, stored: Document | None) -> Markup | None:
+        """Fill in the page. Returns its markup, if that was parsed."""
         status, flags = response.status, response.flags
         page["status"] = status
         if status == 304 and stored:
@@ -71,10 +79,13 @@ class Reader:
             page.keep_content(stored)
             return None
         media = page["content_type"] = media_type(header(response, b"Content-Type"))
-        self._read_body(response, page, keep=self._options.bodies and self._passes_type(media))
+        if page["check_only"]:
+            response.flags.append(UNREAD)
+        keep = self._options.bodies and self._passes_type(media) and not page["check_only"]
+        self._read_body(response, page, keep=keep)
         if status in REDIRECTS:
             _read_redirect(response, page)
-        elif not 200 <= status < 300:
+        elif page["check_only"] or not 200 <= status < 300:
             page["content_hash"] = page["content_hash"] if page.body is not None else None
         elif not self._passes_type(media):
             page["skipped"] = "type"
@@ -115,37 +126,52 @@ class Reader:
                     dict.fromkeys(read_directives(line.decode("latin-1"), self._agent), True)
                 )
 
-    async def _read_html(self, response: Response, page: Page) -> Fingerprint | None:
-        arguments = (
-            response.body,
-            page["url"],
-            header(response, b"Content-Type"),
-            self._agent,
-            self._config.max_links,
+    async def _read_html(self, response: Response, page: Page) -> Markup | None:
+        markup = await self._parse(
+            response, page["url"], page, self._reading, header(response, b"Content-Type")
         )
-        markup: Markup | None = None
-        for flatten in (False, True):
-            try:
-                markup = await self._sandbox.call(
-                    self._seconds(len(response.body)), read_html, *arguments, flatten
-                )
-                break
-            except TooCostly:
-                page["cut"] = page["cut"] or "nesting"
-        if markup is None:
-            page["error"] = "too complex to parse"
-            return None
-        page.update(
-            dict.fromkeys(markup.directives, True),
-            title=markup.title,
-            links=markup.links,
-            canonical=markup.canonical,
-        )
-        if markup.links_cut:
-            page["cut"] = page["cut"] or "links"
+        if markup:
+            page["links"] = markup.links
         if page["cut"]:
             page["etag"] = page["last_modified"] = None  # a raised limit should read it again
-        return markup.fingerprint
+        return markup
+
+    async def read_rendered(self, response: HtmlResponse, page: Page) -> Markup | None:
+        """Add what the browser shows to a page. The links of its own markup stay."""
+        reading = self._reading._replace(routes=True)
+        markup = await self._parse(
+            response, response.url, page, reading, "text/html; charset=utf-8"
+        )
+        if markup:
+            plain, page["links"], page["rendered"] = page["links"], markup.links, True
+            page.add_links(plain, reading.max_links)
+        return markup
+
+    async def _parse(
+        self, response: Response, url: str, page: Page, reading: Reading, content_type: str | None
+    ) -> Markup | None:
+        seconds = self._seconds(len(response.body))
+        for attempt in (reading, None):
+            try:
+                how = attempt or reading._replace(flatten=True)
+                markup = await self._sandbox.call(
+                    seconds, read_html, response.body, url, content_type, how
+                )
+            except TooCostly:
+                page["cut"] = page["cut"] or "nesting"
+                continue
+            page.update(
+                dict.fromkeys(markup.directives, True),
+                title=markup.title,
+                canonical=markup.canonical,
+                simhash=markup.simhash,
+                assets=markup.assets,
+            )
+            if markup.links_cut:
+                page["cut"] = page["cut"] or "links"
+            return markup
+        page["error"] = "too complex to parse"
+        return None
 
     async def read_sitemap(self, response: Response) -> Sitemap | None:
         limit = self._config.sitemap_bytes

@@ -5,17 +5,19 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from crawlproj.config import Config
 from crawlproj.errors import CrawlError
 from crawlproj.options import Options
+from crawlproj.outcomes import Postponed
 from crawlproj.shared import Shared
 from crawlproj.web.robots import product_token
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
+T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
@@ -28,7 +30,22 @@ class Run(Shared):
             crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"]
         )
         self.failure: CrawlError | None = None
+        self.out_of_patience = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
+
+    async def unless_stopping(self, work: Coroutine[Any, Any, T]) -> T:
+        """Give slow work up, with Postponed, once a stopping run has waited long enough."""
+        task, signal = (
+            asyncio.ensure_future(work),
+            asyncio.ensure_future(self.out_of_patience.wait()),
+        )
+        await asyncio.wait([task, signal], return_when=asyncio.FIRST_COMPLETED)
+        signal.cancel()
+        # Once the engine is closing it drops requests, so the result may be incomplete.
+        if task.cancel() or not self.crawler.engine.running:
+            await asyncio.gather(task, return_exceptions=True)
+            raise Postponed
+        return task.result()
 
     def note_failure(self, failure: CrawlError) -> None:
         """Let the run go on, but end with this message and a failing exit status."""

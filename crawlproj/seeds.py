@@ -63,7 +63,7 @@ class Seeds:
             digest.update(f"{seed.url}\n".encode())
         if first is None:
             raise UsageError(f"seeds: no URL found in {self._argument!r}")
-        self.first_origin = origin_of(first)
+        self.first = first
         self.digest = digest.hexdigest()
 
     def __iter__(self) -> Iterator[Seed]:
@@ -81,7 +81,7 @@ class Seeds:
                     self.credentials[origin_of(url)] = unquote(credentials)
             name = hostname_of(url)
             is_address = (name[-1].isdigit() or ":" in name) and parse_address(name) is not None
-            yield Seed(key_of(url), label, self._file is None or is_address)
+            yield Seed(key_of(url, routes=True), label, self._file is None or is_address)
 
 
 def _seed_file(argument: str) -> Path | None:

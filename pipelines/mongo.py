@@ -28,7 +28,7 @@ class MongoPipeline(Component):
 
     def process_item(self, item: Any) -> Any:
         if isinstance(item, Page):
-            if getattr(self.crawler.spider, "needs_every_response", False):
+            if getattr(self.crawler.spider, "adds_fields", False):
                 item.update(ItemAdapter(item).asdict())  # a field may hold an item of any type
             self._scheduler.worker.journal.add(item)
         return item

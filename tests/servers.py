@@ -79,7 +79,7 @@ class Server:
         self.hits = []
         self.closed = threading.Event()
         self._tls = tls
-        self._connections = []
+        self.connections = []
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
         self._listener = socket.create_server((address, port), family=family, backlog=512)
         self._listener.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMPNS, 1)
@@ -106,7 +106,7 @@ class Server:
 
     def close(self):
         self.closed.set()
-        for connection in [self._listener, *self._connections]:
+        for connection in [self._listener, *self.connections]:
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
         self._listener.close()
@@ -122,7 +122,7 @@ class Server:
         with suppress(OSError):
             if self._tls:
                 connection = self._tls.wrap_socket(connection, server_side=True)
-            self._connections.append(connection)
+            self.connections.append(connection)
             while hit := self._receive(connection):
                 self.hits.append(hit)
                 reply = self.routes(hit) if callable(self.routes) else self.routes.get(hit.path)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from crawlproj.web.html import read_html
+from crawlproj.web.html import Reading, read_html
 from crawlproj.web.urls import key_of, resolve, resolve_key
 from tests.conftest import public_data
 from tests.servers import Reply, html
@@ -15,7 +15,7 @@ BASE = "http://site.test/dir/page?q=1"
 
 def links_in(markup, url=BASE):
     body = markup if isinstance(markup, bytes) else markup.encode()
-    return read_html(body, url, "text/html", "crawlproj", 1000, False).links
+    return read_html(body, url, "text/html", Reading("crawlproj", 1000)).links
 
 
 def test_public_cases():

@@ -60,6 +60,11 @@ async def show_progress(store: CrawlStore, write_line: Callable[[str], None]) ->
                     f"{counters['broken'] + counters['failed']:,} errors, "
                     f"{sum(worker.get('waiting', 0) for worker in workers):,} hosts waiting"
                 ) + (f", {len(workers)} workers" if len(workers) > 1 else "")
+                line += "".join(
+                    f", {counters[name]:,} {name}"
+                    for name in ("states", "documents")
+                    if counters[name]
+                )
             if sys.stderr.isatty():
                 spinner.update(text=line)
             elif len(history) > 1:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from crawlproj.display.terminal import program
 from crawlproj.errors import CrawlError
+from crawlproj.frontier.passes import BUDGETS
 from crawlproj.store.connection import Document
 from crawlproj.store.meta import BUDGET_SPENT, FINISHED
 
@@ -24,6 +25,14 @@ _REFUSALS = {
 }
 
 
+_NOTES = {
+    "cut": "cut at a limit on size, links or nesting (see `pages.cut`)",
+    "sitemaps_cut": "sitemaps cut (-s CRAWL_SITEMAP_BYTES, -s CRAWL_SITEMAP_DEPTH)",
+    "states_bounded": "states not explored, as a list keeps growing (see `states.bounded`)",
+    "states_unreachable": "states not fully explored, as they could not be reached again",
+}
+
+
 def pages_in(counters: Counter[str]) -> int:
     return sum(counters[name] for name in ("ok", "redirects", "broken", "failed"))
 
@@ -38,17 +47,21 @@ def summary(name: str, place: str, meta: Document, seconds: float, reason: str) 
     yield "  " + ", ".join(
         f"{counters[kind]:,} {kind}" for kind in ("ok", "redirects", "broken", "failed")
     )
+    if meta["spider"] == "states" or counters["states"]:
+        yield f"  {counters['states']:,} states, {counters['transitions']:,} transitions"
+    for name_of_count, what in _NOTES.items():
+        if counters[name_of_count]:
+            yield f"  {counters[name_of_count]:,} {what}"
+    if meta.get("held_back"):
+        yield "  Writes held back (-a permit=REGEX or -a writes=allow):"
+        yield from (f"    {endpoint}" for endpoint in meta["held_back"])
     if meta["pass"] > 1:
         yield "  " + ", ".join(f"{counters[kind]:,} {kind}" for kind in ("new", "changed", "gone"))
     for skipped, (what, remedy) in _REFUSALS.items():
         if number := counters[f"skipped_{skipped}"]:
             yield f"  {number:,} skipped: {what} ({remedy})"
-    if counters["cut"]:
-        yield f"  {counters['cut']:,} cut at a limit on size, links or nesting (see `pages.cut`)"
-    if counters["sitemaps_cut"]:
-        yield f"  {counters['sitemaps_cut']:,} sitemaps cut (-s CRAWL_SITEMAP_BYTES or _DEPTH)"
     if state == BUDGET_SPENT:
-        budget = "pages" if counters["queued"] else "host_pages"
+        budget = next((gap for gap in meta["gaps"] if gap in BUDGETS), "pages")
         yield f"  More is queued: raise -a {budget} to go on with this pass."
     elif state == "stopped":
         cause = "The time limit is reached. " if reason == "time_limit" else ""

@@ -13,7 +13,7 @@ from yarl import URL
 
 from crawlproj.run import Run
 from crawlproj.shared import Shared
-from crawlproj.web.urls import hostname_of
+from crawlproj.web.urls import hostname_of, path_and_query
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -43,24 +43,39 @@ class Access(Shared):
             headers.update({"Cookie": config.cookies} if config.cookies else {})
         return given
 
-    def headers_for(self, url: str, origin: str) -> dict[str, str]:
+    def headers_for(
+        self, url: str, origin: str, own_cookies: str | None, *, uses_jar: bool
+    ) -> dict[str, str]:
+        """The request's own cookies go over the site's, and those over the user's."""
         headers = self._given.get(origin, {})
-        if self._jars and (jar := self._jars.get(hostname_of(origin))):
-            cookies = dict(
-                pair.strip().partition("=")[::2]
-                for pair in headers.get("Cookie", "").split(";")
-                if pair.strip()
-            )
+        jar = self._jars.get(hostname_of(origin)) if uses_jar and self._jars else None
+        saved = self._saved_cookies(url) if uses_jar and self._run.options.storage_state else None
+        if not (jar or saved or own_cookies):
+            return headers
+        cookies = _pairs(headers.get("Cookie", "")) | (saved or {})
+        if jar:
             cookies.update(
                 (name, morsel.coded_value)
                 for name, morsel in jar.filter_cookies(URL(url, encoded=True)).items()
             )
-            if cookies:
-                return {
-                    **headers,
-                    "Cookie": "; ".join(f"{name}={value}" for name, value in cookies.items()),
-                }
-        return headers
+        cookies.update(_pairs(own_cookies or ""))
+        joined = "; ".join(f"{name}={value}" for name, value in cookies.items())
+        return {**headers, "Cookie": joined} if joined else headers
+
+    def _saved_cookies(self, url: str) -> dict[str, str]:
+        """Those of the saved login that a browser would send to this URL."""
+        name, path = hostname_of(url), path_and_query(url)[0]
+        return {
+            cookie["name"]: cookie["value"]
+            for cookie in (self._run.options.storage_state or {}).get("cookies", [])
+            if (
+                f".{name}".endswith(cookie["domain"])
+                if cookie["domain"].startswith(".")
+                else name == cookie["domain"]
+            )
+            and f"{path}/".startswith(cookie["path"].rstrip("/") + "/")
+            and (url.startswith("https") or not cookie.get("secure"))
+        }
 
     def take_cookies(self, url: str, values: Sequence[str]) -> None:
         name = hostname_of(url)
@@ -78,6 +93,11 @@ class Access(Shared):
             # The first cookies tend to be the session's; a flood comes after them.
             surplus = {id(morsel) for morsel in list(jar)[MAX_COOKIES:]}
             jar.clear(lambda morsel: id(morsel) in surplus)
+
+
+def _pairs(header: str) -> dict[str, str]:
+    pairs = (pair.strip().partition("=") for pair in header.split(";"))
+    return {name: value for name, _, value in pairs if name}
 
 
 def _basic(login: str) -> dict[str, str]:

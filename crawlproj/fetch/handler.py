@@ -35,18 +35,23 @@ TOO_LARGE = "too large"
 TRUNCATED = "truncated"
 TIMED_OUT = "timed out"
 
+# These describe the transfer, not the decoded body that a response holds.
+TRANSPORT_HEADERS = (b"Content-Encoding", b"Transfer-Encoding", b"Content-Length")
+
 CONNECT_SECONDS = 10.0
 # Reading this little of an unwanted body is cheaper than a new connection.
 _DRAINED_BYTES = 64 * 1024
 _MAX_HEADER_BYTES = 64 * 1024
 
-_sending: ContextVar[tuple[Turn, asyncio.Timeout, float]] = ContextVar("sending")
+_sending: ContextVar[tuple[Turn, asyncio.Timeout, float, URL | None]] = ContextVar("sending")
 
 
 class _Connector(aiohttp.TCPConnector):
     async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
         """Every send passes here, even aiohttp's silent repeat on a connection gone stale."""
-        turn, deadline, seconds = _sending.get()
+        turn, deadline, seconds, socket_url = _sending.get()
+        if socket_url and args[0].url != socket_url:  # aiohttp would follow it, past the gate
+            raise FetchError("a WebSocket may not be redirected", Trouble.FINAL)
         connection = await super().connect(*args, **kwargs)
         try:
             deadline.reschedule(None)
@@ -107,19 +112,20 @@ class HttpHandler(Shared):
     async def _download(self, request: Request, turn: Turn) -> Response:
         url, seconds = request.url.partition("#")[0], self._config.response_seconds
         origin = origin_of(url)
-        headers = {
-            "Host": host_of(origin),
-            **self._headers,
-            **self._access.headers_for(url, origin),
-        }
-        if request.headers:
-            headers.update(request.headers.to_tuple_list())
+        own = dict(request.headers.to_tuple_list()) if request.headers else {}
+        uses_jar = not request.meta.get("dont_merge_cookies")
+        headers = {"Host": host_of(origin), **self._headers, **own}
+        headers.update(self._access.headers_for(url, origin, own.get("Cookie"), uses_jar=uses_jar))
         target, server_name = self._route(url, origin, turn)
         chunks: list[bytes] = []
         reply = None
         try:
             async with asyncio.timeout(min(CONNECT_SECONDS, seconds)) as deadline:
-                _sending.set((turn, deadline, seconds))
+                _sending.set(
+                    (turn, deadline, seconds, target if request.meta.get("websocket") else None)
+                )
+                if request.meta.get("websocket"):
+                    return await self._open_socket(request, target, headers, server_name)
                 reply = await (self._session or self._open()).request(
                     request.method,
                     target,
@@ -137,9 +143,23 @@ class HttpHandler(Shared):
         finally:
             if reply is not None:
                 reply.release()
-        if "Set-Cookie" in reply.headers:
+        if uses_jar and "Set-Cookie" in reply.headers:
             self._access.take_cookies(url, reply.headers.getall("Set-Cookie"))
         return _response(request, reply, b"".join(chunks), flag)
+
+    async def _open_socket(
+        self, request: Request, target: URL, headers: dict[str, str], server_name: str | None
+    ) -> Response:
+        """Hands the open WebSocket over in the request's meta."""
+        offered = headers.pop("Sec-Websocket-Protocol", "").replace(",", " ").split()
+        request.meta["socket"] = await (self._session or self._open()).ws_connect(
+            target,
+            headers=headers,
+            protocols=offered,
+            server_hostname=server_name,
+            timeout=aiohttp.ClientWSTimeout(ws_close=1),
+        )
+        return Response(request.url, status=101)
 
     def _route(self, url: str, origin: str, turn: Turn) -> tuple[URL, str | None]:
         """Where to connect, and the name that the certificate must then have."""

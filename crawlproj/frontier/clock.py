@@ -179,10 +179,28 @@ class Turn:
             await asyncio.sleep(due - now)
 
     def _count_from_now(self) -> None:
-        self.address.last_sent = self.pace.last_sent = monotonic()
+        for clock in (self.address, self.pace):
+            clock.last_sent = max(clock.last_sent, monotonic())
 
     def _held_back(self, host_due: float) -> float:
         wait = max(host_due, self.address.paused_until) - monotonic()
         if not self._patient and wait > 2 * HEAD_START:
             raise Postponed
         return wait
+
+
+class SubrequestTurn(Turn):
+    """A page's own request goes at once, as in any browser, and later requests make up for it."""
+
+    __slots__ = ()
+
+    async def wait_until_near(self) -> None:
+        while (wait := max(self.address.paused_until, self.pace.paused_until) - monotonic()) > 0:
+            await asyncio.sleep(wait)
+
+    async def wait_to_send(self) -> None:
+        if self._lessor and not self._lessor.may_send(self.address):
+            raise Postponed
+        self.sent_at = now = monotonic()
+        for clock in (self.address, self.pace):
+            clock.last_sent = max(now, clock.last_sent + clock.gap)

@@ -9,6 +9,7 @@ from crawlproj.run import Run
 from crawlproj.store.entries import (
     ACTION,
     AGAIN,
+    CHECK,
     FILTERED,
     IN_SITEMAP,
     SEED,
@@ -18,15 +19,13 @@ from crawlproj.store.entries import (
     via,
 )
 from crawlproj.web.networks import is_private
-from crawlproj.web.sitemaps import Sitemap
 from crawlproj.web.traps import Fingerprint, filter_links
-from crawlproj.web.urls import parent_folders, resolve_key
+from crawlproj.web.urls import parent_folders
 
 
 class Follower:
     def __init__(self, run: Run, worker: Worker) -> None:
         self._options = run.options
-        self._config = run.config
         self._worker = worker
         self._intake = worker.intake
 
@@ -38,23 +37,17 @@ class Follower:
         page["label"] = lead.label
         page["in_sitemap"] = IN_SITEMAP in lead.marks
 
-    def follow(
-        self, visit: Visit, page: Page, content: Fingerprint | None, *, set_cookie: bool = False
-    ) -> None:
-        lead = visit.entry.lead
-        if page["redirect_to"]:
-            self._follow_redirect(visit, page["redirect_to"], set_cookie)
-            return
+    def follow_links(self, visit: Visit, page: Page, content: Fingerprint | None) -> None:
+        lead, limit = visit.entry.lead, self._options.depth
         if SEED in lead.marks:
             self._worker.scope.adopt(page["url"], answered=True)
-        if not page["nofollow"] and (
-            self._options.depth is None or lead.depth < self._options.depth
-        ):
+        if not page["nofollow"] and (limit is None or lead.depth < limit):
             self._follow_links(visit, page, content)
 
-    def _follow_redirect(self, visit: Visit, target: str, set_cookie: bool) -> None:
+    def follow_redirect(self, visit: Visit, target: str, *, set_cookie: bool = False) -> None:
         lead = visit.entry.lead
-        marks = (lead.marks & {SEED, SOUND, FILTERED}) | _from_here(visit)
+        kept = {CHECK} if visit.entry.is_check_only else {SEED, SOUND, FILTERED}
+        marks = (lead.marks & kept) | from_here(visit)
         if SEED in marks:
             self._worker.scope.adopt(target, answered=False)
         if set_cookie and target == lead.start:
@@ -76,7 +69,7 @@ class Follower:
 
         def add(targets: Iterable[str], *marks: str) -> int:
             return self._intake.add(
-                targets, Lead(lead.depth + 1, _from_here(visit).union(marks), lead.label)
+                targets, Lead(lead.depth + 1, from_here(visit).union(marks), lead.label)
             )
 
         if actions or dead_ends or filtered:
@@ -88,35 +81,23 @@ class Follower:
         if was_filtered and content:
             traps.note_filtered_page(url, fruitful=unmet > 0)
 
-    def follow_sitemap_redirect(self, visit: Visit, target: str) -> None:
-        self._follow_redirect(visit, target, set_cookie=False)
-
-    def look_for_sitemaps(self, visit: Visit, named: list[str]) -> None:
-        """Queue the sitemaps that a host's robots.txt names, and the usual one."""
-        origin, options = visit.entry.origin, self._options
-        if visit.host.sitemaps_sought or not options.sitemaps:
+    async def check_links(self, visit: Visit, page: Page) -> None:
+        """Queue the outside links and the assets of a page, for their status alone."""
+        if page["check_only"]:
             return
-        if options.scope == "web" and SEED not in visit.entry.lead.marks:
-            return
-        visit.host.sitemaps_sought = True
-        urls = (resolve_key(reference, origin) for reference in [*named, "/sitemap.xml"])
-        lead = Lead(UNLINKED, _from_here(visit) | {SOUND}, visit.entry.lead.label)
-        self._intake.add_sitemaps(filter(None, urls), lead)
-
-    def follow_sitemap(self, visit: Visit, sitemap: Sitemap) -> None:
-        lead = visit.entry.lead
-        marks = _from_here(visit) | {SOUND}
-        if SEED in lead.marks:
-            self._worker.scope.adopt(visit.entry.url, answered=True)
-        if not sitemap.is_index:
-            self._intake.add(sitemap.urls, Lead(UNLINKED, marks | {IN_SITEMAP}, lead.label))
-        elif (nesting := lead.depth % UNLINKED) < self._config.sitemap_depth:
-            self._intake.add_sitemaps(sitemap.urls, Lead(UNLINKED + nesting + 1, marks, lead.label))
-        else:
-            self._worker.journal.count("sitemaps_cut")
+        scope, urls = self._worker.scope, list(page["assets"] or ())
+        if "external" in self._options.check:
+            outside = await scope.outside([link["url"] for link in page["links"]])
+            actions = [
+                link["url"] for link in page["links"] if "action" in link and link["url"] in outside
+            ]
+            self._intake.add(actions, Lead(UNLINKED, frozenset({CHECK, ACTION})))
+            urls += outside
+        lead = Lead(UNLINKED, from_here(visit) | {CHECK}, visit.entry.lead.label)
+        self._intake.add((url for url in urls if not scope.denies(url)), lead)
 
 
-def _from_here(visit: Visit) -> frozenset[str]:
+def from_here(visit: Visit) -> frozenset[str]:
     """A page on a private address may lead to that address."""
     ip = visit.turn.address.ip
     return frozenset({via(ip)} if is_private(ip) else ())

@@ -11,7 +11,7 @@ from math import inf
 
 from crawlproj.frontier.scope import Scope
 from crawlproj.frontier.window import SETTLED, Host, Visit, Window
-from crawlproj.store.entries import FIRST_RANK, SEED, SOUND, UNLINKED, Entry, Lead
+from crawlproj.store.entries import CHECK, FIRST_RANK, SEED, SOUND, UNLINKED, Entry, Lead
 from crawlproj.store.frontier import FrontierTable
 from crawlproj.store.hosts import HostsTable
 from crawlproj.store.ids import guid
@@ -69,19 +69,16 @@ class Intake:
         if len(seen) > _LINKS_REMEMBERED:
             seen.clear()
         depth, marks, unmet = lead.depth, lead.marks, 0
+        anywhere = SEED in marks or CHECK in marks
         for url in urls:
             known = seen.get(url)
+            if known is not None and known[0] <= depth and marks <= known[1]:
+                continue
+            if not (anywhere or url.startswith(_SITEMAP_PREFIX)) and verdict(url) is False:
+                continue
             if known is None:
-                if (
-                    SEED not in marks
-                    and not url.startswith(_SITEMAP_PREFIX)
-                    and verdict(url) is False
-                ):
-                    continue
                 unmet += 1
                 known = unchecked.get(url)
-            elif known[0] <= depth and marks <= known[1]:
-                continue
             seen[url] = unchecked[url] = known.merged(lead) if known else lead
         if unchecked:
             self.on_link()
@@ -103,7 +100,7 @@ class Intake:
         entries = []
         for name, lead in leads.items():
             entry = new_entry(name, lead, self._order)
-            if SEED in lead.marks or await self._scope.contains(
+            if not lead.marks.isdisjoint((SEED, CHECK)) or await self._scope.contains(
                 entry.url, whole_site=entry.is_sitemap
             ):
                 entries.append(entry)

@@ -10,13 +10,14 @@ from crawlproj.frontier.intake import new_entry
 from crawlproj.frontier.membership import Membership
 from crawlproj.frontier.scope import Roots, Scope
 from crawlproj.options import Options
+from crawlproj.run import Run
 from crawlproj.seeds import Seeds
 from crawlproj.store.connection import Connection, Document
 from crawlproj.store.crawl import CrawlStore, find_crawl
 from crawlproj.store.entries import SEED, SOUND, TRUSTED, Lead
 from crawlproj.store.meta import BUDGET_SPENT, FINISHED, RUNNING, SEEDING
 
-_BUDGETS = ("pages", "host_pages", "depth")
+BUDGETS = ("pages", "host_pages", "depth", "states", "clicks")
 _SEEDS_PER_WRITE = 10_000
 _SEED_MARKS = {False: frozenset({SEED, SOUND}), True: frozenset({SEED, SOUND, TRUSTED})}
 _COUNTERS_OF_PAGES = (
@@ -56,7 +57,7 @@ async def open_pass(store: CrawlStore, options: Options, membership: Membership)
         await asyncio.sleep(0.1)
     seeds, number = options.seeds, meta["pass"]
     raised = [
-        name for name in _BUDGETS if _limit(options.given, name) > _limit(meta["options"], name)
+        name for name in BUDGETS if _limit(options.given, name) > _limit(meta["options"], name)
     ]
     if seeds is None and meta["state"] == SEEDING:
         raise UsageError(
@@ -64,9 +65,9 @@ async def open_pass(store: CrawlStore, options: Options, membership: Membership)
         )
     if number and raised and (meta["state"] != FINISHED or "depth" in raised):
         old_depth = int(meta["options"]["depth"]) if "depth" in raised else None
-        await store.frontier(number).reopen(old_depth)
+        await store.frontier(number).reopen(old_depth, refetch=options.kind == "states")
         await store.hosts(number).announce_all()
-        gaps = [gap for gap in meta["gaps"] if gap not in _BUDGETS]
+        gaps = [gap for gap in meta["gaps"] if gap not in BUDGETS]
         await store.meta.set(state=RUNNING, options=options.given, gaps=gaps)
     elif seeds and (not number or meta["state"] in (FINISHED, BUDGET_SPENT)):
         number += 1
@@ -74,7 +75,7 @@ async def open_pass(store: CrawlStore, options: Options, membership: Membership)
         meta["state"] = SEEDING
     if seeds and (meta["state"] == SEEDING or meta["seeds"] != seeds.digest):
         added = await _load_seeds(store, number, seeds, options)
-        await store.meta.set(state=RUNNING, seeds=seeds.digest, first_origin=seeds.first_origin)
+        await store.meta.set(state=RUNNING, seeds=seeds.digest, first_seed=seeds.first)
         await store.meta.count(number, {"queued": added})
     if options.host_pages:
         await store.frontier(number).index_fetched()
@@ -82,7 +83,7 @@ async def open_pass(store: CrawlStore, options: Options, membership: Membership)
 
 
 def _limit(given: dict[str, str], name: str) -> float:
-    return float(given.get(name) or inf)
+    return float(given.get(name) or getattr(Options, name) or inf)
 
 
 async def _load_seeds(store: CrawlStore, number: int, seeds: Seeds, options: Options) -> int:
@@ -106,20 +107,20 @@ async def _load_seeds(store: CrawlStore, number: int, seeds: Seeds, options: Opt
     return added
 
 
-async def end_pass(
-    store: CrawlStore, meta: Document, options: Options, *, budget_spent: bool
-) -> None:
+async def end_pass(store: CrawlStore, meta: Document, run: Run, *, budget_spent: bool) -> None:
     """Close a pass that has nothing left to do. Several workers may do this at once."""
     number = meta["pass"]
-    if number > 1 and not budget_spent and not meta["gaps"]:
-        await store.pages.mark_gone(number, options.depth)
+    complete = not budget_spent and not meta["gaps"]
+    if number > 1 and complete:
+        await store.pages.mark_gone(number, run.options.depth)
     others = {
         name: value
         for name, value in meta["counters"].items()
         if name not in _COUNTERS_OF_PAGES and not name.startswith("skipped_")
     }
-    counters = Counter(others) + await store.pages.tally(number)
+    own = await run.crawler.spider.finish_pass(complete=complete)  # type: ignore[union-attr]
+    counters = Counter(others | own) + await store.pages.tally(number)
     if budget_spent:
         counters["queued"] = max(1, meta["counters"].get("queued", 0))
-    held_back = budget_spent or "host_pages" in meta["gaps"]
+    held_back = budget_spent or any(gap in BUDGETS for gap in meta["gaps"])
     await store.meta.end_pass(number, BUDGET_SPENT if held_back else FINISHED, counters)

@@ -25,6 +25,8 @@ from crawlproj.sandbox import Sandbox
 from crawlproj.scrapy_internals import wake_engine
 from crawlproj.shared import Shared
 from crawlproj.store.connection import Connection, Document
+from crawlproj.store.exploration import held_back
+from crawlproj.web.urls import origin_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -63,6 +65,10 @@ class FrontierScheduler(Shared, BaseScheduler):
     async def _open(self) -> None:
         self._started = monotonic()
         self.sandbox.start()
+        if self._run.options.kind == "states" or self._run.options.render == "always":
+            from crawlproj.browser.chromium import Chromium
+
+            Chromium.from_crawler(self.crawler).warm_up()
         opening = asyncio.ensure_future(self._join())
         # Scrapy holds a Ctrl-C back until the spider is open, and seeding may take a while.
         while self.crawler.crawling and not opening.done():
@@ -87,7 +93,7 @@ class FrontierScheduler(Shared, BaseScheduler):
         self._start(Pump(self._beat, lambda: membership.beat_seconds))
         meta = await open_pass(store, run.options, membership)
         self.worker = Worker(run, store, meta, membership, self._wake)
-        Access.from_crawler(self.crawler).first_origin = meta["first_origin"]
+        Access.from_crawler(self.crawler).first_origin = origin_of(meta["first_seed"])
         self.worker.start()
         self.is_open = True
         self._start(Pump(self._watch, lambda: _WATCH_SECONDS))
@@ -110,7 +116,7 @@ class FrontierScheduler(Shared, BaseScheduler):
             self._stopping_since = now
         elif now - self._stopping_since > _GRACE_SECONDS:
             self._run.stop("shutdown", drop_requests=True)
-            self.sandbox.close()
+            self._run.out_of_patience.set()
 
     def enqueue_request(self, request: Request) -> bool:
         """A subclass's own requests pass the same gate, but wait in memory only."""
@@ -120,7 +126,7 @@ class FrontierScheduler(Shared, BaseScheduler):
     def next_request(self) -> Request | None:
         if self._own_requests:
             return self._own_requests.popleft()
-        if self.sandbox.waiting_bytes > _MAX_UNPARSED_BYTES:
+        if self.sandbox.waiting_bytes > _MAX_UNPARSED_BYTES or self._spider.is_saturated:
             return None
         now = monotonic()
         if visit := self.worker.take(now):
@@ -167,6 +173,8 @@ class FrontierScheduler(Shared, BaseScheduler):
         if self.is_open:
             await self.worker.stop()
             self.meta = await self.worker.store.meta.current()
+            if self._run.options.kind == "states":
+                self.meta["held_back"] = await held_back(self.worker.store, 10)
             if not self.meta["counters"].get("seeds_fetched"):
                 self.failed_seed = await self.worker.store.pages.failed_seed(
                     self.worker.pass_number

@@ -28,6 +28,9 @@ class Scope:
         """
         if not whole_site and not self._filter.passes(url):
             return False
+        return self._is_under_a_root(url, whole_site)
+
+    def _is_under_a_root(self, url: str, whole_site: bool = False) -> bool | None:
         if self._kind == "web":
             return True
         folders = self._folders.get(site_of(origin_of(url), self._kind))
@@ -56,6 +59,15 @@ class Scope:
         while (verdict := self.verdict(url, whole_site=whole_site)) is None:
             await self.load([url])
         return verdict
+
+    async def outside(self, urls: list[str]) -> list[str]:
+        """Those that no seed brings in, whatever the filters say."""
+        while None in (verdicts := [self._is_under_a_root(url) for url in urls]):
+            await self.load(urls)
+        return [url for url, inside in zip(urls, verdicts, strict=True) if not inside]
+
+    def denies(self, url: str) -> bool:
+        return bool(self._filter.deny and self._filter.deny.search(url))
 
     def refresh(self, origin: str) -> None:
         """Read a site's roots again, as another worker may have added to them."""

@@ -21,7 +21,7 @@ from cachetools import LRUCache
 
 from crawlproj.frontier.clock import HEAD_START, Address, Clocks, Turn
 from crawlproj.frontier.health import Health
-from crawlproj.store.entries import FIRST_RANK, Entry
+from crawlproj.store.entries import CHECK, FIRST_RANK, Entry, Lead
 
 if TYPE_CHECKING:
     from crawlproj.frontier.budget import Budget
@@ -71,7 +71,17 @@ class Host:
 class Visit:
     """An entry on its way through Scrapy, in the request's `meta`."""
 
-    __slots__ = ("began", "charged", "entry", "fence", "host", "page_number", "stored", "turn")
+    __slots__ = (
+        "began",
+        "charged",
+        "check_only",
+        "entry",
+        "fence",
+        "host",
+        "page_number",
+        "stored",
+        "turn",
+    )
 
     def __init__(self, entry: Entry, host: Host, turn: Turn, began: float, charged: bool) -> None:
         self.entry = entry
@@ -79,6 +89,7 @@ class Visit:
         self.turn = turn
         self.began = began
         self.charged = charged
+        self.check_only = entry.is_check_only  # as it set out; its lead may yet change
         self.page_number = host.pace.pages if charged else 0
         self.fence = turn.address.fence
         self.stored: Document | None = None
@@ -259,6 +270,10 @@ class Window:
 
     def settle(self, visit: Visit) -> None:
         """Freeze an entry's lead, as its links are about to be followed with it."""
+        entry = visit.entry
+        if visit.check_only and not entry.is_check_only:
+            # It has since been linked as a page, and is done only as far as a check goes.
+            entry.lead, entry.outdated = Lead(entry.lead.depth, frozenset({CHECK})), True
         if visit.entry.stage == UNDER_WAY:
             visit.entry.stage = SETTLED
             self.under_way -= 1

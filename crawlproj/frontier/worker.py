@@ -18,6 +18,7 @@ from crawlproj.frontier.pump import Pump
 from crawlproj.frontier.scope import Scope
 from crawlproj.frontier.steward import Steward
 from crawlproj.frontier.window import Visit, Window
+from crawlproj.login import LoginWatch
 from crawlproj.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.store.crawl import CrawlStore
@@ -67,6 +68,7 @@ class Worker:
             self._leases,
             membership,
         )
+        self.login = LoginWatch(run, meta["first_seed"])
         self._done = 0
         self._progress: list[tuple[float, int]] = []
 
@@ -96,6 +98,10 @@ class Worker:
             self.journal.pump.wake()
             return None
         return self.window.take(now)
+
+    def finish_without_page(self, visit: Visit) -> None:
+        self.window.settle(visit)
+        self.journal.finish(visit)
 
     def notice_lull(self) -> None:
         """Nothing is being downloaded or parsed: do not let the next work wait for a timer."""
@@ -159,7 +165,7 @@ class Worker:
         if meta["pass"] == self.pass_number and meta["state"] == RUNNING:
             if origins and not await self._is_budget_spent(meta):
                 return await self._recall(origins)
-            await end_pass(self.store, meta, self._run.options, budget_spent=bool(origins))
+            await end_pass(self.store, meta, self._run, budget_spent=bool(origins))
         self.is_over = True
         return self._wake()
 

@@ -14,10 +14,9 @@ class ActionMiddleware(Middleware):
         lead = visit and visit.entry.lead
         if options.writes == "allow" or (lead and SEED in lead.marks and not lead.hops):
             return
-        acts = (
-            request.method not in ("GET", "HEAD")
-            or (lead and ACTION in lead.marks)
-            or is_action_url(request.url)
-        )
+        if request.meta.get("subrequest"):
+            return  # the relay knows which of a page's requests are of our making
+        own_write = request.method not in ("GET", "HEAD") and not request.meta.get("from_browser")
+        acts = own_write or (lead and ACTION in lead.marks) or is_action_url(request.url)
         if acts and not (options.permit and options.permit.search(request.url)):
             raise Refused("action")

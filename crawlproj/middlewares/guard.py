@@ -2,7 +2,7 @@
 
 from scrapy import Request
 
-from crawlproj.frontier.clock import Clocks, Turn
+from crawlproj.frontier.clock import Clocks, SubrequestTurn, Turn
 from crawlproj.middlewares.base import Middleware
 from crawlproj.outcomes import Refused
 from crawlproj.store.entries import TRUSTED, via
@@ -33,4 +33,8 @@ class GuardMiddleware(Middleware):
             raise Refused("scheme")
         origin, clocks = origin_of(url), Clocks.from_crawler(self.crawler)
         ip = request.meta.get("bound_address") or await self.worker.steward.address_of(origin)
+        if not request.meta.get("takes_turn", True):
+            # Only the page's own address is leased; a CDN's serves every worker's pages.
+            lessor = clocks.lessor if ip == request.meta["opened_address"] else None
+            return SubrequestTurn(clocks.address(ip), clocks.pace(origin), lessor, patient=True)
         return Turn(clocks.address(ip), clocks.pace(origin), clocks.lessor, patient=True)

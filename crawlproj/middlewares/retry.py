@@ -27,6 +27,12 @@ class RetryMiddleware(Middleware):
     def process_response(self, request: Request, response: Response) -> Response:
         visit: Visit | None = request.meta.get("visit")
         if visit is None:
+            if response.status in PUSHBACK and not request.meta.get("is_robots"):
+                pause = min(
+                    self.config.max_pause_seconds,
+                    asked_pause(response) or self.config.backoff_seconds,
+                )
+                request.meta["turn"].pace.pause(monotonic() + pause)
             return response
         self.worker.window.end_transfer(visit)
         status, host = response.status, visit.host
@@ -34,7 +40,7 @@ class RetryMiddleware(Middleware):
         if is_challenge(status, firewall, response.body):
             response.flags.append(CHALLENGED)
         if status in PUSHBACK:
-            asked = retry_after(header(response, b"Retry-After") or "", header(response, b"Date"))
+            asked = asked_pause(response)
             pause = self._hold_back(
                 visit, FetchError(f"the host keeps answering {status}", Trouble.PUSHBACK), asked
             )
@@ -44,6 +50,10 @@ class RetryMiddleware(Middleware):
             return response
         host.health.answered(visit.began)
         host.pace.set_gap(slowdown=host.health.slowdown(request.meta.get("download_latency", 0.0)))
+        if request.method == "HEAD" and status >= 400:
+            visit.entry.attempts += 1  # many servers refuse HEAD alone, with any status
+            self.worker.window.put_back(visit)
+            raise Postponed
         if status in REDIRECTS:
             self._follow_in_place(visit, response)
         elif (
@@ -117,3 +127,7 @@ class RetryMiddleware(Middleware):
             entry.wire_url = split_credentials(target)[0]
             self.worker.window.put_back(visit)
             raise Postponed
+
+
+def asked_pause(response: Response) -> float | None:
+    return retry_after(header(response, b"Retry-After") or "", header(response, b"Date"))

@@ -9,6 +9,7 @@ from scrapy import Request
 
 from crawlproj.middlewares.base import Middleware
 from crawlproj.outcomes import AlreadyStored
+from crawlproj.rendering import UNCHECKED
 from crawlproj.store.connection import Document
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class StoredPageMiddleware(Middleware):
 class RevisitMiddleware(Middleware):
     def process_request(self, request: Request) -> None:
         visit: Visit | None = request.meta.get("visit")
-        if visit is None or (page := visit.stored) is None or not self._is_complete(page):
+        if visit is None or (page := visit.stored) is None or not self._is_complete(visit, page):
             return
         if self.options.revisit == "proportional" and page["status"] == 200 and not page["error"]:
             interval = min(LONGEST_INTERVAL, round((page["checks"] + 1) / (page["changes"] + 1)))
@@ -58,8 +59,18 @@ class RevisitMiddleware(Middleware):
             if page[field]:
                 request.headers[name] = page[field]
 
-    def _is_complete(self, page: Document) -> bool:
+    def _is_complete(self, visit: Visit, page: Document) -> bool:
         """Whether all that this run wants from the page is stored."""
-        if page["rendered"] or page["gone"] or (self.options.bodies and page["headers"] is None):
+        options, spider = self.options, self.crawler.spider
+        if options.kind == "states" or getattr(spider, "adds_fields", False):
             return False
-        return not getattr(self.crawler.spider, "needs_every_response", False)
+        if page["gone"] or page["check_only"] or visit.entry.fetched_with is not None:
+            return False
+        if page["rendered"] or (options.bodies and page["headers"] is None):
+            return False
+        if page["content_type"] in (None, "text/html", "application/xhtml+xml"):
+            if "assets" in options.check and page["assets"] is None:
+                return False
+            if options.render != "never":
+                return options.render == "auto" and page["script_group"] != UNCHECKED
+        return True

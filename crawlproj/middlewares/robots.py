@@ -11,8 +11,9 @@ from scrapy.http import Response
 
 from crawlproj.fetch.handler import TIMED_OUT, TRUNCATED, header
 from crawlproj.middlewares.base import Middleware
+from crawlproj.middlewares.retry import asked_pause
 from crawlproj.outcomes import FetchError, Refused, RobotsUnavailable, Trouble
-from crawlproj.web.responses import REDIRECTS, retry_after
+from crawlproj.web.responses import REDIRECTS
 from crawlproj.web.robots import MAX_ROBOTS_BYTES, RobotsRules
 from crawlproj.web.urls import origin_of, resolve
 
@@ -80,9 +81,7 @@ class RobotsMiddleware(Middleware):
                 error = RobotsUnavailable(
                     f"robots.txt answered {status}", Trouble.BROKEN, skipped="robots"
                 )
-                error.retry_after = retry_after(
-                    header(response, b"Retry-After") or "", header(response, b"Date")
-                )
+                error.retry_after = asked_pause(response)
                 raise error
             elif status >= 300:
                 break

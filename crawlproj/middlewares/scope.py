@@ -11,15 +11,15 @@ class ScopeMiddleware(Middleware):
     async def process_request(self, request: Request) -> None:
         visit = request.meta.get("visit")
         if visit is None:
-            # The frontier holds nothing out of scope, and RFC 9309 lets robots.txt lead anywhere.
+            # RFC 9309 lets robots.txt lead anywhere, and a page may load its parts from anywhere.
             url = resolve_key(request.url)
-            if not request.meta.get("is_robots") and not (
-                url and await self.worker.scope.contains(url)
-            ):
+            anywhere = request.meta.get("is_robots") or request.meta.get("subrequest")
+            if not anywhere and not (url and await self.worker.scope.contains(url)):
                 raise LeftOut("scope")
             return
         entry, options = visit.entry, self.options
-        if options.depth is not None and entry.lead.depth > options.depth and not entry.is_sitemap:
+        has_depth = not (entry.is_sitemap or entry.is_check_only)
+        if options.depth is not None and entry.lead.depth > options.depth and has_depth:
             raise LeftOut("depth")
         if options.host_pages and visit.page_number > options.host_pages:
             raise LeftOut("host_pages")

@@ -14,7 +14,7 @@ class TrapMiddleware(Middleware):
         if visit is None or not self.config.trap_patience:
             return
         url, marks, traps = visit.entry.url, visit.entry.lead.marks, self.worker.traps
-        if SEED in marks or IN_SITEMAP in marks:
+        if SEED in marks or IN_SITEMAP in marks or visit.check_only:
             return
         if is_runaway_url(url) or traps.is_permutation(url):
             raise Refused("trap")

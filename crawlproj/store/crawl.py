@@ -7,6 +7,7 @@ from crawlproj.store import frontier, hosts, leases
 from crawlproj.store.connection import Connection, Document, Table
 from crawlproj.store.meta import FORMAT, MetaTable
 from crawlproj.store.pages import PagesTable
+from crawlproj.store.script_groups import ScriptGroupsTable
 from crawlproj.store.states import StateGraph
 
 _INDEXES = {"frontier": frontier.INDEXES, "hosts": hosts.INDEXES, "leases": leases.INDEXES}
@@ -19,6 +20,7 @@ class CrawlStore:
         self.meta = MetaTable(self.table("meta"))
         self.pages = PagesTable(self.table("pages"), self.table("bodies"))
         self.state_graph = StateGraph(self.table("states"), self.table("transitions"))
+        self.script_groups = ScriptGroupsTable(self.table("script_groups"), self.table("pages"))
         self.workers = leases.WorkersTable(self.table("workers"))
         self.leases = leases.LeasesTable(self.table("leases"))
 

@@ -20,7 +20,10 @@ FILTERED = "filtered"  # linked as a combination of filters
 ACTION = "action"  # linked as something that changes the site
 IN_SITEMAP = "sitemap"
 AGAIN = "again"  # to be fetched once more, now that a cookie is set
-REFETCHING = frozenset({AGAIN})
+RENDER = "render"  # to be fetched once more, now that its kind is known to need a browser
+CHECK = "check"  # an outside link or an asset, whose status is wanted
+_REFETCHING = frozenset({AGAIN, RENDER})
+_CRAWLED = frozenset({SOUND, FILTERED})
 
 
 def via(address: str) -> str:
@@ -85,4 +88,14 @@ class Entry:
         """False when the page is stored, and only a better lead has to spread from it."""
         if self.fetched_with is None:
             return True
-        return not self.lead.marks & REFETCHING <= self.fetched_with
+        if _is_check_only(self.fetched_with) and not self.is_check_only:
+            return True
+        return not self.lead.marks & _REFETCHING <= self.fetched_with
+
+    @property
+    def is_check_only(self) -> bool:
+        return _is_check_only(self.lead.marks)
+
+
+def _is_check_only(marks: frozenset[str]) -> bool:
+    return CHECK in marks and marks.isdisjoint(_CRAWLED)

@@ -139,8 +139,10 @@ class FrontierTable:
             lambda: self._table.collection.create_index([("origin", 1), ("fetched", 1)])
         )
 
-    async def reopen(self, depth_limit: int | None) -> None:
+    async def reopen(self, depth_limit: int | None, *, refetch: bool) -> None:
         """Queue again what a budget held back, and the pages at the old depth limit."""
+        if refetch:
+            await self._table.update({"pass": self._pass}, {"$unset": {"fetched": ""}})
         held_back: list[Document] = [{"fetched": {"$ne": self._pass}}]
         if depth_limit is not None:
             held_back.append({"depth": {"$gte": min(depth_limit, UNLINKED)}})

@@ -9,13 +9,10 @@ import bson
 from bson.raw_bson import RawBSONDocument
 from pymongo import UpdateOne
 
+from crawlproj.store.compression import zstd
 from crawlproj.store.connection import DUPLICATE_KEY, Document, Table, duplicates
 from crawlproj.store.ids import guid
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # What a page held when it was last read whole. A passing failure leaves these as they are.
 CONTENT_FIELDS = (
@@ -30,6 +27,9 @@ CONTENT_FIELDS = (
     "etag",
     "last_modified",
     "rendered",
+    "script_group",
+    "simhash",
+    "assets",
     "headers",
     "cut",
     "links",

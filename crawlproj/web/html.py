@@ -9,12 +9,15 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlproj.web.actions import ACTION_TEXT_HINT, is_action_text
 from crawlproj.web.robots import read_directives
+from crawlproj.web.scripts import Scripts, is_shell, read_scripts
+from crawlproj.web.simhash import simhash
 from crawlproj.web.text import decode
 from crawlproj.web.traps import Fingerprint, fingerprint
 from crawlproj.web.urls import folder_of, key_of, origin_of, resolve
 
 MAX_LINK_TEXT = 200
 MAX_TITLE = 1000
+MAX_ASSETS = 1000
 # With the other fields of a page this stays below MongoDB's 16 MB for a document.
 MAX_LINK_BYTES = 12_000_000
 _BYTES_AROUND_A_LINK = 60
@@ -38,17 +41,28 @@ class Markup(NamedTuple):
     title: str | None
     links: list[Link]
     links_cut: bool
+    assets: list[str] | None
     canonical: str | None
     directives: set[str]
     fingerprint: Fingerprint
+    simhash: int | None
+    scripts: Scripts | None
 
 
-def read_html(
-    body: bytes, url: str, content_type: str | None, agent: str, max_links: int, flatten: bool
-) -> Markup:
-    """Parse a page. `flatten` first drops the tags that could nest too deeply to parse."""
+class Reading(NamedTuple):
+    """How to read pages."""
+
+    agent: str
+    max_links: int
+    assets: bool = False
+    routes: bool = False  # whether fragments that name a screen stay in the links
+    flatten: bool = False  # whether to first drop the tags that could nest too deeply to parse
+
+
+def read_html(body: bytes, url: str, content_type: str | None, how: Reading) -> Markup:
+    agent = how.agent
     encoding, text = decode(body, content_type)
-    tree = LexborHTMLParser(_LAYOUT_TAG.sub("", text) if flatten else text)
+    tree = LexborHTMLParser(_LAYOUT_TAG.sub("", text) if how.flatten else text)
     base = title = canonical = None
     directives: set[str] = set()
     for node in tree.css("base, title, link, meta"):
@@ -65,26 +79,59 @@ def read_html(
             elif canonical is None and "canonical" in (attributes.get("rel") or "").lower().split():
                 canonical = attributes["href"]
 
-    target_of = _resolver(key_of(base or url), encoding)
+    target_of = _resolver(key_of(base or url), encoding, how.routes)
+    assets = _read_assets(tree, target_of) if how.assets else None
+    checksums = read_scripts(tree)
     tree.strip_tags(["script", "style"])
-    links, links_cut = _read_links(tree, target_of, max_links)
+    links = _read_links(tree, target_of, how.max_links + 1)
+    kept = links_that_fit(links, how.max_links)
     images = [node.attributes["src"] or "" for node in tree.css("img[src]")]
-    content = (tree.root.text() if tree.root else "") + " ".join(images)
+    text = tree.root.text(separator=" ") if tree.root else ""
     return Markup(
         title=title,
-        links=links,
-        links_cut=links_cut,
+        links=links[:kept],
+        links_cut=kept < len(links),
+        assets=assets,
         canonical=target_of(canonical[:8192]) if canonical else None,
         directives=directives,
-        fingerprint=fingerprint(url, content),
+        fingerprint=fingerprint(url, text + " ".join(images)),
+        simhash=simhash(text.encode()),
+        scripts=checksums and Scripts(*checksums, is_shell(text, len(links))),
     )
 
 
-def _read_links(
-    tree: LexborHTMLParser, target_of: Callable[[str], str | None], max_links: int
-) -> tuple[list[Link], bool]:
-    links: dict[str, Link] = {}
+def links_that_fit(links: list[Link], limit: int) -> int:
+    """How many of the first links a page's document has room for."""
     room = MAX_LINK_BYTES
+    if len(links) <= limit and sum(len(link["url"]) for link in links) + 1700 * len(links) < room:
+        return len(links)
+    for count, link in enumerate(links[:limit]):
+        room -= len(f"{link['url']}{link['text']}{link['rel']}".encode()) + _BYTES_AROUND_A_LINK
+        if room < 0:
+            return count
+    return min(limit, len(links))
+
+
+def _read_assets(tree: LexborHTMLParser, target_of: Callable[[str], str | None]) -> list[str]:
+    references = []
+    for node in tree.css(
+        "img, script, source, video, audio, link[rel~=stylesheet i], link[rel~=icon i]"
+    ):
+        attributes = node.attributes
+        references.append(attributes.get("src") or attributes.get("href") or "")
+        references += [
+            choice.split()[0]
+            for choice in (attributes.get("srcset") or "").split(", ")
+            if choice.strip()
+        ]
+    urls = (target_of(reference) for reference in references if 0 < len(reference) < 1000)
+    return list(dict.fromkeys(filter(None, urls)))[:MAX_ASSETS]
+
+
+def _read_links(
+    tree: LexborHTMLParser, target_of: Callable[[str], str | None], most: int
+) -> list[Link]:
+    links: dict[str, Link] = {}
     for node in tree.css("a, area, iframe, frame, meta"):
         attributes = node.attributes
         if node.tag == "a" and "href" in attributes:
@@ -99,18 +146,16 @@ def _read_links(
             rel = " ".join(rel.lower().split())[:MAX_LINK_TEXT]
         link = links.get(url)
         if link is None:
-            room -= len(url) + 4 * (len(text) + len(rel)) + _BYTES_AROUND_A_LINK
-            if len(links) == max_links or room < 0:
-                return list(links.values()), True
+            if len(links) == most:
+                break
             link = links[url] = {"url": url, "text": text, "rel": rel}
-        elif text and not link["text"]:
-            room -= 4 * len(text)
+        elif not link["text"]:
             link["text"] = text
         if (len(attributes) > 1 and _sends_a_write(attributes)) or (
             ACTION_TEXT_HINT.match(text) and is_action_text(text, url)
         ):
             link["action"] = True
-    return list(links.values()), False
+    return list(links.values())
 
 
 def _other_link(node: LexborNode) -> tuple[str | None, str, str]:
@@ -140,7 +185,7 @@ def _sends_a_write(attributes: dict[str, str | None]) -> bool:
     return method.lower() in ("post", "put", "patch", "delete")
 
 
-def _resolver(base: str, encoding: str) -> Callable[[str], str | None]:
+def _resolver(base: str, encoding: str, routes: bool) -> Callable[[str], str | None]:
     """Resolves against the shortest base that gives the same result, so pages share a cache."""
     root = origin_of(base) + "/"
     folder = root[:-1] + folder_of(base)
@@ -148,17 +193,17 @@ def _resolver(base: str, encoding: str) -> Callable[[str], str | None]:
     def target_of(reference: str) -> str | None:
         first = reference[:1]
         if len(reference) > 500:
-            return _target.__wrapped__(reference, base, encoding)
+            return _target.__wrapped__(reference, base, encoding, routes)
         if first == "/":
-            return _target(reference, root, encoding)
+            return _target(reference, root, encoding, routes)
         if (first.isalnum() or first == ".") and (":" not in reference or "://" in reference[:8]):
-            return _target(reference, folder, encoding)
-        return _target(reference, base, encoding)
+            return _target(reference, folder, encoding, routes)
+        return _target(reference, base, encoding, routes)
 
     return target_of
 
 
 @lru_cache(maxsize=32_768)
-def _target(reference: str, base: str, encoding: str) -> str | None:
+def _target(reference: str, base: str, encoding: str, routes: bool) -> str | None:
     url = resolve(reference, base, encoding)
-    return url and key_of(url)
+    return url and key_of(url, routes=routes)

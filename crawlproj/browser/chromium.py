@@ -1,0 +1,160 @@
+"""Starts Chromium when it is first needed, lends out its tabs, and replaces whatever dies."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from playwright.async_api import Browser
+from scrapy import signals
+from scrapy.utils.misc import load_object
+from scrapy_playwright.handler import DEFAULT_BROWSER_PROVIDER
+from scrapy_playwright.handler import Config as PlaywrightConfig
+
+from crawlproj.browser.relay import Relay
+from crawlproj.browser.tab import Tab, TabLost
+from crawlproj.errors import CrawlError
+from crawlproj.run import Run
+from crawlproj.shared import Shared
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+_ARGUMENTS = [
+    # No name resolves, this proxy's included, so whatever the relay does not answer fails.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--js-flags=--max-old-space-size=1024",
+]
+_NO_NETWORK = {"server": "http://nowhere.invalid:1", "bypass": "<-loopback>"}
+_START_SECONDS = 60
+_STOP_SECONDS = 1.5
+_LOADS_PER_TAB = 500  # pages leak, so tabs are not kept for ever
+
+
+def find_chromium() -> str | None:
+    """The browser on PATH. None leaves it to Playwright's own."""
+    return next(filter(None, map(shutil.which, PROGRAMS)), None)
+
+
+class Chromium(Shared):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._run = Run.from_crawler(crawler)
+        self.relay = Relay(self._run)
+        self._provider: Any = None
+        self._browser: Browser | None = None
+        self._starting = asyncio.Lock()
+        self._free = asyncio.Semaphore(self._run.config.tabs)
+        self._idle: list[Tab] = []
+        self._warming: asyncio.Task[None] | None = None
+        self._endless: set[str] = set()
+        crawler.signals.connect(self._close, signals.spider_closed)
+
+    @property
+    def has_free_tab(self) -> bool:
+        return not self._free.locked()
+
+    @asynccontextmanager
+    async def tab(self) -> AsyncIterator[Tab]:
+        async with self._free:
+            tab = await self._take_tab()
+            try:
+                yield tab
+            except BaseException:
+                await tab.close()
+                raise
+            tab.park()
+            if tab.loads < _LOADS_PER_TAB:
+                self._idle.append(tab)
+            else:
+                await tab.close()
+
+    def warm_up(self) -> None:
+        """Have a tab ready by the time that the first page is."""
+
+        async def open_one() -> None:
+            with suppress(CrawlError):  # whoever needs the tab reports this
+                self._idle.append(await self._open_tab())
+
+        self._warming = asyncio.create_task(open_one())
+
+    async def _take_tab(self) -> Tab:
+        if self._warming:
+            await asyncio.wait([self._warming])
+        while self._idle:
+            if not (tab := self._idle.pop()).is_lost:
+                return tab
+            await tab.close()
+        return await self._open_tab()
+
+    async def _open_tab(self) -> Tab:
+        for _ in range(3):
+            browser = await self._running_browser()
+            tab = Tab(self._run, self.relay, self._endless)
+            try:
+                await tab.open(browser, proxy=_NO_NETWORK)
+                return tab
+            except TabLost:
+                async with self._starting:
+                    if self._browser is browser:
+                        await self._stop()
+        raise CrawlError("Chromium starts but cannot open a tab")
+
+    async def _running_browser(self) -> Browser:
+        async with self._starting:
+            if self._browser is None or not self._browser.is_connected():
+                await self._stop()
+                self._browser = await self._launch()
+            return self._browser
+
+    async def _launch(self) -> Browser:
+        settings = self.crawler.settings
+        config = PlaywrightConfig.from_settings(settings)
+        given = config.launch_options
+        images = [] if self._run.options.screenshots else ["--blink-settings=imagesEnabled=false"]
+        config.launch_options = {
+            "executable_path": find_chromium(),
+            "chromium_sandbox": os.geteuid() != 0,
+            "handle_sigint": False,
+            **given,
+            "args": [*_ARGUMENTS, *images, *given.get("args", [])],
+        }
+        self._provider = load_object(
+            settings.get("PLAYWRIGHT_BROWSER_PROVIDER") or DEFAULT_BROWSER_PROVIDER
+        )(config)
+        try:
+            async with asyncio.timeout(_START_SECONDS):
+                await self._provider.start()
+                browser: Browser = await self._provider.launch_browser()
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0][:200]
+            raise CrawlError(
+                f"this crawl needs Chromium, which did not start ({reason}). Install it with "
+                "`apt install chromium-headless-shell` or `playwright install chromium`; "
+                "-a render=never crawls links without it"
+            ) from None
+        return browser
+
+    async def _close(self) -> None:
+        if self._warming:
+            await asyncio.wait([self._warming])
+        await self._stop()
+
+    async def _stop(self) -> None:
+        browser, provider = self._browser, self._provider
+        self._browser = self._provider = None
+        self._idle.clear()
+        for part in (browser, provider):
+            with suppress(Exception):  # it may be dead already
+                if part:
+                    await asyncio.wait_for(part.close(), _STOP_SECONDS)

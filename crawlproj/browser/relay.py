@@ -1,0 +1,210 @@
+"""Makes the browser's requests for it, through the same gate as every other request."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
+from scrapy import Request
+from scrapy.http import HtmlResponse, Response
+
+from crawlproj.fetch.handler import header
+from crawlproj.outcomes import FetchError, LeftOut, Postponed, Refused
+from crawlproj.run import Run
+from crawlproj.store.connection import Document
+from crawlproj.web.responses import is_html
+from crawlproj.web.urls import key_of, origin_of, resolve, split_credentials
+from crawlproj.web.writes import is_analytics, is_write
+
+_CACHE_BYTES = 32 * 1024 * 1024
+_CACHED_KINDS = ("Script", "Stylesheet", "Image", "Font")
+_PICTURE_KINDS = ("Image", "Font")
+_SENT_KINDS = (
+    "Document",
+    "Script",
+    "Stylesheet",
+    "XHR",
+    "Fetch",
+    "Preflight",
+    "WebSocket",
+    "Other",
+)
+_OWN_HEADERS = ("host", "content-length", "connection", "accept-encoding", "transfer-encoding")
+MAX_NOTES = 20
+
+
+@dataclass
+class Scene:
+    """What a tab is doing, which decides what its requests may do, and what came of them."""
+
+    origin: str
+    address: str  # the page's own, which it may reach even if that is private
+    document: Response | None = None  # already fetched, for the first navigation
+    may_navigate: bool = False
+    acting: bool = False  # since our first event in this document, requests may be of our making
+    owes_turn: bool = False
+    status: int = 200
+    blocked: list[Document] = field(default_factory=list)
+    errors: list[Document] = field(default_factory=list)
+    navigations: list[str] = field(default_factory=list)  # those that were not let through
+    incomplete: bool = False
+    unauthorised: bool = False
+    unsent: set[Request] = field(default_factory=set)
+
+    def begin_event(self) -> None:
+        self.blocked, self.errors = [], []
+        self.acting = self.owes_turn = True
+
+    def note(self, notes: list[Document], **note: str) -> None:
+        note = {name: text[:1000].encode(errors="replace").decode() for name, text in note.items()}
+        if note not in notes and len(notes) < MAX_NOTES:
+            notes.append(note)
+
+
+@dataclass
+class Asked:
+    """A request as the browser would have sent it."""
+
+    kind: str
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: bytes = b""
+    is_main: bool = False
+
+
+class Relay:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._options = run.options
+        self._cache: LRUCache[str, Response] = LRUCache(
+            _CACHE_BYTES, lambda response: len(response.body) + 2048
+        )
+        self._caching: dict[str, asyncio.Event] = {}
+
+    def holds_back(self, scene: Scene, method: str, url: str) -> bool:
+        """Whether a write is of our making and not permitted. If so, it is listed."""
+        permit = self._options.permit
+        if not scene.acting or self._options.writes == "allow" or (permit and permit.search(url)):
+            return False
+        scene.note(scene.blocked, method=method, url=key_of(url))
+        return True
+
+    async def answer(self, scene: Scene, asked: Asked) -> Response | None:
+        """The response to give the browser, or None to abort the request."""
+        if asked.is_main and scene.document:
+            document, scene.document = scene.document, None
+            return document
+        if (url := resolve(asked.url)) is None:
+            return None
+        asked.url = split_credentials(url)[0]
+        if not self._is_wanted(scene, asked):
+            return None
+        if asked.kind not in _CACHED_KINDS or asked.method != "GET":
+            return await self._send(scene, asked)
+        while (fetching := self._caching.get(url)) is not None:
+            await fetching.wait()
+        # By the page's address too, or a public page could read a private one's scripts.
+        key = f"{scene.address} {url}"
+        if (response := self._cache.get(key)) is None:
+            self._caching[url] = asyncio.Event()
+            try:
+                response = await self._send(scene, asked)
+            finally:
+                self._caching.pop(url).set()
+            if response and _may_keep(response):
+                self._cache[key] = Response(url, headers=response.headers, body=response.body)
+        return response
+
+    def _is_wanted(self, scene: Scene, asked: Asked) -> bool:
+        if asked.is_main and not scene.may_navigate:
+            scene.navigations.append(asked.url)
+            return False
+        if is_analytics(asked.method, asked.url):
+            return False
+        if asked.kind == "Ping":
+            return scene.acting and not self.holds_back(scene, asked.method, asked.url)
+        if is_write(asked.method, asked.url, asked.body) and self.holds_back(
+            scene, asked.method, asked.url
+        ):
+            return False
+        if asked.kind == "Document":
+            return asked.is_main or origin_of(asked.url) == scene.origin
+        if any(name.lower() in ("purpose", "sec-purpose") for name in asked.headers):
+            return False
+        return asked.kind in _SENT_KINDS or (
+            self._options.screenshots and asked.kind in _PICTURE_KINDS
+        )
+
+    async def _send(self, scene: Scene, asked: Asked) -> Response | None:
+        navigates = asked.kind == "Document"
+        meta = {
+            "verbatim_url": True,
+            "from_browser": True,
+            "subrequest": not navigates,
+            "takes_turn": navigates or scene.owes_turn,
+            "websocket": asked.kind == "WebSocket",
+            "opened_address": scene.address,
+            "bound_address": scene.address if origin_of(asked.url) == scene.origin else None,
+            "dont_merge_cookies": scene.may_navigate,  # a reset must forget the cookies
+            "body_limit": self._limit_for_document if navigates else None,
+        }
+        scene.owes_turn = False
+        headers = {
+            name.title(): value
+            for name, value in asked.headers.items()
+            if name.lower() not in _OWN_HEADERS
+        }
+        request = Request(
+            asked.url, method=asked.method, headers=headers, body=asked.body, meta=meta
+        )
+        scene.unsent.add(request)
+        try:
+            response = await self._run.crawler.engine.download_async(request)
+        except Refused as refusal:
+            if refusal.skipped == "action":
+                scene.note(scene.blocked, method=asked.method, url=key_of(asked.url))
+            return None
+        except (LeftOut, Postponed, RuntimeError):  # the last is Scrapy's, once it is closing
+            return None
+        except FetchError as error:
+            self._note_failure(scene, asked, error.reason, passing=True)
+            return None
+        finally:
+            scene.unsent.discard(request)
+        if response.status >= 400:
+            self._note_failure(
+                scene,
+                asked,
+                str(response.status),
+                passing=response.status >= 500 or response.status == 429,
+            )
+            scene.unauthorised |= response.status == 401
+        if asked.is_main and not 300 <= response.status < 400:
+            if response.status == 204 or not isinstance(response, HtmlResponse):
+                return None  # a download
+            scene.origin, scene.status = origin_of(asked.url), response.status
+            scene.address = request.meta["turn"].address.ip
+        return response
+
+    def _limit_for_document(self, media: str | None, start: bytes) -> int:
+        return self._run.config.max_bytes if is_html(media, start) else 0
+
+    def _note_failure(self, scene: Scene, asked: Asked, outcome: str, *, passing: bool) -> None:
+        scene.note(
+            scene.errors, kind="request", message=f"{asked.method} {key_of(asked.url)}: {outcome}"
+        )
+        scene.incomplete |= passing and origin_of(asked.url) == scene.origin
+
+
+def _may_keep(response: Response) -> bool:
+    control = (header(response, b"Cache-Control") or "").lower()
+    small = len(response.body) < _CACHE_BYTES // 4
+    return (
+        response.status == 200
+        and small
+        and not response.flags
+        and "no-store" not in control
+        and not header(response, b"Set-Cookie")
+    )

@@ -1,0 +1,61 @@
+"""What a page's markup says about whether scripts could add links to it."""
+
+import re
+from typing import NamedTuple
+from zlib import crc32
+
+from selectolax.lexbor import LexborHTMLParser
+
+from crawlproj.web.urls import path_and_query
+
+_SCRIPT_TYPES = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script.*|text/babel")
+_LITERAL = re.compile(r""""[^"\n]*"|'[^'\n]*'|[\d\s]+""")
+_VARYING = re.compile(r"\w*\d\w*")
+_SHELL_TEXT = 200
+
+
+class Scripts(NamedTuple):
+    loaded: int  # a checksum of the script files
+    variant: int  # a checksum of the inline code and of the empty places that it might fill
+    is_shell: bool
+
+
+def read_scripts(tree: LexborHTMLParser) -> tuple[int, int] | None:
+    """The two checksums of a page that runs scripts."""
+    files, inline = set(), set()
+    for node in tree.tags("script"):
+        attributes = node.attributes
+        if _SCRIPT_TYPES.fullmatch((attributes.get("type") or "").strip().lower()):
+            if source := attributes.get("src"):
+                files.add(source.partition("?")[0].rpartition("/")[2])
+            elif code := node.text().strip():
+                inline.add(_LITERAL.sub("", code[:5000]))
+    if tree.body and (onload := tree.body.attributes.get("onload")):
+        inline.add(_LITERAL.sub("", onload[:5000]))
+    if not files and not inline:
+        return None
+    for node in tree.css("div:empty, ul:empty, nav:empty, main:empty, section:empty, tbody:empty"):
+        marks = [
+            f"{name}={value}" if name in ("id", "class") else name
+            for name, value in node.attributes.items()
+        ]
+        inline.add(_VARYING.sub("", " ".join(marks)))
+    return _checksum(files), _checksum(inline)
+
+
+def is_shell(text: str, links: int) -> bool:
+    """Whether a page with scripts has next to nothing to show without them."""
+    return links == 0 and len("".join(text.split())) < _SHELL_TEXT
+
+
+def url_pattern(url: str) -> str:
+    """Pages of one template tend to share their first folder, their depth and their parameters."""
+    path, query = path_and_query(url)
+    segments = path.split("/")[1:]
+    folder = _VARYING.sub("0", segments[0]) if len(segments) > 1 else ""
+    names = sorted({pair.partition("=")[0] for pair in query.split("&")})
+    return f"{folder} {len(segments)} {'&'.join(names)}"[:200]
+
+
+def _checksum(texts: set[str]) -> int:
+    return crc32("\n".join(sorted(texts)).encode())

@@ -1,0 +1,100 @@
+"""The `states` spider: clicks through web applications and builds their state-flow graphs."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from cachetools import LRUCache
+from scrapy.http import HtmlResponse, Response
+
+from crawlproj.fetch.dns import real_ip
+from crawlproj.items import Page
+from crawlproj.outcomes import Postponed
+from crawlproj.spiders.links import LinksSpider
+from crawlproj.store.exploration import close_graph, count_states
+from crawlproj.store.ids import guid
+
+if TYPE_CHECKING:
+    from crawlproj.browser.explorer import Allowance
+    from crawlproj.frontier.window import Visit
+    from crawlproj.store.connection import Document
+
+
+class StatesSpider(LinksSpider):
+    """The frontier holds only the seeds. Each is done once its application is explored."""
+
+    name = "states"
+    kind = "states"
+    follows_links = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._allowance: Allowance | None = None
+        self._exploring = 0
+        self._stored_urls: LRUCache[str, bool] = LRUCache(10_000)
+
+    @property
+    def is_saturated(self) -> bool:
+        return self._exploring >= self.run.config.tabs
+
+    async def read(self, visit: Visit, response: Response, page: Page) -> None:
+        await self.reader.read(response, page, visit.stored)
+        if page["status"] != 200 or page["skipped"] or not isinstance(response, HtmlResponse):
+            return
+        from crawlproj.browser.explorer import Explorer
+
+        self._exploring += 1
+        try:
+            explorer = Explorer(
+                self.run,
+                self.worker,
+                visit,
+                await self._remaining(),
+                partial(self._store_page, visit, page),
+            )
+            await explorer.explore()
+        finally:
+            self._exploring -= 1
+        if explorer.is_interrupted:
+            raise Postponed
+        page["error"] = explorer.error
+        for gap in [*explorer.cut_by, *(["error"] if explorer.error else [])]:
+            self.worker.journal.note_gap(gap)
+
+    async def _remaining(self) -> Allowance:
+        from crawlproj.browser.explorer import Allowance
+
+        if self._allowance is None or self._exploring == 1:
+            worker = self.worker
+            await worker.journal.flush()
+            states, meta = await asyncio.gather(
+                count_states(worker.store, worker.pass_number), worker.store.meta.current()
+            )
+            if self._allowance is None or self._exploring == 1:
+                self._allowance = Allowance(
+                    self.options.states - states,
+                    self.options.clicks - meta["counters"].get("clicks", 0),
+                )
+        return self._allowance
+
+    async def _store_page(
+        self, visit: Visit, seed: Page, url: str, status: int, depth: int, html: str
+    ) -> None:
+        """Record a URL that clicking has led to, as its first screen shows it."""
+        if url in self._stored_urls:
+            return
+        self._stored_urls[url] = True
+        page = seed if url == seed["url"] else Page(url, real_ip(visit.turn.address.ip), None)
+        await self.reader.read_rendered(HtmlResponse(url, body=html, encoding="utf-8"), page)
+        if page is not seed:
+            stored = (await self.worker.store.pages.read([guid(url)])).get(guid(url))
+            page.update(
+                status=status, depth=depth, content_type="text/html", label=visit.entry.lead.label
+            )
+            page.continue_history(stored, self.worker.pass_number)
+            self.worker.journal.add(page)
+
+    async def finish_pass(self, *, complete: bool) -> Document:
+        return await close_graph(self.worker.store, self.worker.pass_number, complete=complete)
