@@ -1,0 +1,138 @@
+"""`analyze`, the questions and the report on a large generated crawl, beside NetworkX.
+
+Everything runs as a whole process against one MongoDB that is already up. NetworkX needs about
+10 GB for a million pages; --no-baseline leaves it out.
+"""
+
+import argparse
+import json
+import os
+import sys
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from benchmarks.harness import SCRAPY, database, measure, require, scratch_folder
+
+ORIGIN = "https://shop.example"
+LINKS = 20
+BROKEN_EVERY = 1000
+NAME = "bench"
+
+
+def url_of(page):
+    return f"{ORIGIN}/section-{page % 40}/article-{page}.html"
+
+
+def is_broken(page):
+    return page % BROKEN_EVERY == BROKEN_EVERY - 1
+
+
+def generate(db, pages, seed):
+    """Insert a finished crawl whose links favour a few pages. Returns each page's inlinks."""
+    from crawlproj.items import Page
+    from crawlproj.store.ids import guid
+    from crawlproj.store.meta import FINISHED, FORMAT, META_ID
+
+    random, started = np.random.default_rng(seed), datetime.now(UTC)
+    links = [{"url": url_of(page), "text": f"Article {page}", "rel": ""} for page in range(pages)]
+    inlinks = np.zeros(pages, int)
+    for start in range(0, pages, 5000):
+        numbers = range(start, min(pages, start + 5000))
+        choices = (pages * random.random((len(numbers), LINKS)) ** 3).astype(int).tolist()
+        batch = []
+        for number, chosen in zip(numbers, choices, strict=True):
+            targets = [] if is_broken(number) else sorted(set(chosen) - {number})
+            inlinks[targets] += 1
+            page = Page(url_of(number), "192.0.2.1", None)
+            page.continue_history(None, 1)
+            page.update(
+                _id=guid(page["url"]),
+                status=404 if is_broken(number) else 200,
+                depth=0 if number == 0 else 1,
+                title=f"Article {number}",
+                content_type="text/html",
+                content_hash=guid(str(number)).hex(),
+                size=20_000,
+                fetched_at=started + timedelta(milliseconds=number),
+                links=[links[target] for target in targets],
+            )
+            batch.append(page)
+        db.pages.insert_many(batch)
+    meta = {"_id": META_ID, "format": FORMAT, "spider": "links", "options": {}, "fence": 0}
+    progress = {"pass": 1, "state": FINISHED, "counters": {}, "first_origin": ORIGIN}
+    db.meta.insert_one({**meta, **progress, "passes": [{"number": 1, "started_at": started}]})
+    return inlinks
+
+
+def rank_with_networkx(uri, path):
+    import networkx
+    import pymongo
+
+    graph = networkx.DiGraph()
+    for page in pymongo.MongoClient(uri)[NAME].pages.find({}, {"url": 1, "links.url": 1}):
+        graph.add_node(page["url"])
+        graph.add_edges_from((page["url"], link["url"]) for link in page["links"])
+    # Its tolerance is per node: this makes it ours.
+    ranks = networkx.pagerank(graph, tol=1e-9 / len(graph), max_iter=1000)
+    np.save(path, [ranks[url_of(page)] for page in range(len(graph))])
+    os._exit(0)  # freeing the graph is no part of the job
+
+
+def compare(db, uri, folder, options):
+    inlinks = generate(db, options.pages, options.seed)
+    db.client.admin.command("fsync")
+    runs = {}
+
+    def run(name, command, *arguments):
+        runs[name] = measure([SCRAPY, command, NAME, *arguments, "-s", f"MONGO_URI={uri}"])
+        return runs[name].output
+
+    def ask(question, *arguments):
+        output = run(question, "query", question, *arguments, "--json")
+        return json.JSONDecoder().raw_decode(
+            output[output.index("[\n" if "[\n" in output else "[") :]
+        )[0]
+
+    if options.baseline:
+        baseline = [sys.executable, "-m", "benchmarks.analysis", "--rank", uri, folder / "ranks"]
+        runs["NetworkX"] = measure(baseline)
+    run("analyze", "analyze")
+    figures = db.pages.find({}, {"url": 1, "inlinks": 1, "pagerank": 1})
+    stored = {page["url"]: (page["inlinks"], page["pagerank"]) for page in figures}
+    counts, ranks = np.array([stored[url_of(page)] for page in range(options.pages)]).T
+    require((counts == inlinks).all(), "the counts of inlinks")
+    require(abs(ranks.sum() - 1) < 1e-6, "the sum of the ranks")
+    if options.baseline:
+        require(np.allclose(ranks, np.load(folder / "ranks.npy"), 1e-4, 0), "the ranks")
+    planted = {url_of(page): inlinks[page] for page in range(options.pages) if is_broken(page)}
+    found = {row["url"]: row["referrers"] for row in ask("broken")}
+    require(found.items() <= planted.items(), "the broken links")
+    require(len(found) == min(1000, len(planted)), "the number of broken links")
+    require(len(ask("inlinks", url_of(0))) == min(1000, inlinks[0]), "the inlinks of a page")
+    require(ask("top")[0]["url"] == url_of(ranks.argmax()), "the top page")
+    run("report", "report", "-o", options.report or folder / "report.html")
+    return runs, os.path.getsize(options.report or folder / "report.html"), inlinks.sum()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=1_000_000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--baseline", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--report", type=os.path.abspath, help="where to keep the report")
+    parser.add_argument("--rank", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.rank:
+        rank_with_networkx(*options.rank)
+    with scratch_folder() as folder, database(folder / "data") as (client, uri):
+        runs, size, links = compare(client[NAME], uri, folder, options)
+    print(f"{options.pages:,} pages, {links:,} links; the report has {size / 1e6:.1f} MB")
+    for name, run in runs.items():
+        print(f"{name:10}{run.seconds:8.2f} s{run.cpu_seconds:8.2f} s CPU{run.megabytes:7.0f} MB")
+    if options.baseline:
+        print(f"analyze is {runs['NetworkX'].seconds / runs['analyze'].seconds:.1f}x as fast")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Answers from a stored crawl: graph measures, questions, the report and exports."""

@@ -1,0 +1,80 @@
+"""Files that take the place of older ones only once they are all complete."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from crawlproj.command import print_json
+from crawlproj.display.terminal import say
+from crawlproj.errors import CrawlError, UsageError
+
+STANDARD_OUTPUT = Path("-")
+
+
+class Output:
+    """`path` is what the user named. A format may open that, or files in or beside it."""
+
+    def __init__(self, path: Path, files: ExitStack) -> None:
+        self.path = path
+        self.opened: list[Path] = []
+        self.drafts: dict[Path, Path] = {}
+        self._files = files
+
+    def open(self, path: Path | None = None) -> BinaryIO:
+        path = path or self.path
+        self.opened.append(path)
+        if path == STANDARD_OUTPUT:
+            self._files.callback(sys.stdout.buffer.flush)
+            return sys.stdout.buffer
+        try:
+            if path.exists() and not path.is_file():  # a pipe or a device must stay one
+                return self._files.enter_context(path.open("wb"))
+            final = path.resolve()
+            draft = final.with_name(f".{secrets.token_hex(8)}.part")
+            file = self._files.enter_context(draft.open("xb"))
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        self.drafts[draft] = final
+        return file
+
+    def folder(self) -> Path:
+        """Make `path` a folder, for a format that has several files."""
+        if self.path == STANDARD_OUTPUT or self.path.is_file():
+            raise UsageError(f"this format needs a folder, which {self.path} is not")
+        try:
+            self.path.mkdir(exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot make {self.path}: {error.strerror}") from None
+        return self.path
+
+    def announce(self, *, as_json: bool, **counts: int) -> None:
+        if as_json and self.path != STANDARD_OUTPUT:
+            print_json({"files": self.opened, **counts})
+        else:
+            amounts = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+            say(f"Wrote {amounts} to {', '.join(map(str, self.opened))}")
+
+
+@contextmanager
+def writing(path: str) -> Iterator[Output]:
+    files = ExitStack()
+    output = Output(Path(path), files)
+    try:
+        with files:
+            yield output
+        for draft, final in output.drafts.items():
+            if final.exists():
+                shutil.copymode(final, draft)
+            os.replace(draft, final)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CrawlError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        for draft in output.drafts:
+            draft.unlink(missing_ok=True)

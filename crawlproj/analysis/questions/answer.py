@@ -1,0 +1,70 @@
+"""An answer, and its forms for people and programs."""
+
+import csv
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from crawlproj.display.spreadsheet import inert_cell
+from crawlproj.display.terminal import harmless, print_table
+from crawlproj.store.connection import Document
+
+
+@dataclass
+class Answer:
+    """`rows` keep only `columns`, and the list of documents that `nested` names.
+
+    A flat form has a line for each of those documents, with `nested_columns` (heading: field).
+    """
+
+    columns: Sequence[str]
+    rows: list[Document]
+    total: int
+    nested: str | None = None
+    nested_columns: dict[str, str] = field(default_factory=dict)
+    nested_left_out: int = 0
+
+    def __post_init__(self) -> None:
+        kept = [*self.columns, self.nested] if self.nested else self.columns
+        self.rows = [{name: row.get(name) for name in kept} for row in self.rows]
+
+    @property
+    def headings(self) -> list[str]:
+        return [*self.columns, *self.nested_columns]
+
+    def lines(self, *, repeat: bool) -> Iterator[list[Any]]:
+        for row in self.rows:
+            cells = [row[name] for name in self.columns]
+            for item in (self.nested and row[self.nested]) or [{}]:
+                yield [*cells, *map(item.get, self.nested_columns.values())]
+                cells = cells if repeat else [None] * len(cells)
+
+    def left_out(self) -> str | None:
+        notes = []
+        if self.total > len(self.rows):
+            notes.append(f"Showing {len(self.rows):,} of {self.total:,}.")
+        if self.nested_left_out:
+            notes.append(f"{self.nested_left_out:,} more pages belong under these.")
+        return " ".join(notes) or None
+
+    def print_table(self) -> None:
+        lines: list[list[object]] = [[*map(in_words, line)] for line in self.lines(repeat=False)]
+        print_table(self.headings, lines)
+
+    def print_csv(self) -> None:
+        writer = csv.writer(sys.stdout)
+        writer.writerow(self.headings)
+        writer.writerows(map(csv_cell, line) for line in self.lines(repeat=True))
+
+
+def in_words(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return " -> ".join(value) if isinstance(value, list) else value
+
+
+def csv_cell(value: object) -> object:
+    """Harmless in a spreadsheet, and in the terminal that CSV is often printed to."""
+    cell = inert_cell(value)
+    return harmless(cell) if isinstance(cell, str) else cell

@@ -1,0 +1,1 @@
+"""The HTML report: sections of blocks, sent as JSON and drawn by the scripts in `static`."""

@@ -1,0 +1,115 @@
+"""The report's link graphs: of the best pages, and of folders or hosts where that is not all."""
+
+from collections import Counter
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+
+from crawlproj.analysis.backlinks import Backlinks
+from crawlproj.analysis.measures import Array, from_sources, matrix
+from crawlproj.analysis.questions.pages import outcome_of
+from crawlproj.analysis.report.blocks import Section, clip
+from crawlproj.analysis.subject import Subject
+from crawlproj.store.connection import Document
+from crawlproj.store.findings import OWN
+from crawlproj.web.urls import folder_of, host_of, path_and_query
+
+_MOST_PAGES = 200
+_MOST_GROUPS = 60
+_DEEPEST_FOLDER = 3
+_PAGE_FIELDS = ("url", "title", "status", "error", "skipped", "depth", "inlinks", "pagerank")
+
+
+async def link_graph(subject: Subject) -> Section | None:
+    total = (await subject.analysis())["summary"]["pages"]
+    backlinks = await subject.backlinks()
+    turned = matrix(*await backlinks.all_links())
+    if not turned.nnz:
+        return None
+    blocks = [await _of_pages(subject, backlinks, turned, total)]
+    if total > _MOST_PAGES and (grouped := await _of_groups(subject, backlinks, turned)):
+        blocks.insert(0, grouped)
+    return Section("Link graph", blocks)
+
+
+async def _of_pages(
+    subject: Subject, backlinks: Backlinks, turned: csr_array, total: int
+) -> Document:
+    pages = await subject.findings.best(_PAGE_FIELDS, _MOST_PAGES)
+    nodes = backlinks.nodes_of(page["_id"] for page in pages)
+    pages = [page for page in pages if page["_id"] in nodes]
+    chosen = [nodes[page["_id"]] for page in pages]
+    shown = [
+        {
+            "label": clip(page["title"] or path_and_query(page["url"])[0], 200),
+            "url": clip(page["url"]),
+            "outcome": outcome_of(page),
+            "weight": page["pagerank"],
+            "depth": page["depth"],
+            "facts": {name: page[name] for name in ("status", "depth", "inlinks", "pagerank")},
+        }
+        for page in pages
+    ]
+    note = "Larger pages rank higher. A line shows a shortest way in; select a page for all links."
+    if len(pages) < total:
+        note += f" These are the {len(pages):,} best ranked of {total:,} pages."
+    return _block("Pages", note, shown, turned[chosen][:, chosen])
+
+
+async def _of_groups(subject: Subject, backlinks: Backlinks, turned: csr_array) -> Document | None:
+    """Groups pages at the finest level of folders that gives few enough, or else by host."""
+    numbers: dict[tuple[str, ...], int] = {}
+    ids: list[bytes] = []
+    folders: list[int] = []
+    async for pages in subject.findings.scan(OWN, ["url"]):
+        ids += [page["_id"] for page in pages]
+        folders += [numbers.setdefault(_place(page["url"]), len(numbers)) for page in pages]
+    for level in range(_DEEPEST_FOLDER + 1, 0, -1):
+        coarser = {place[: level - 1] for place in numbers}
+        # A level with too many groups still says more than a single host does.
+        if len({place[:level] for place in numbers}) <= _MOST_GROUPS or len(coarser) == 1:
+            break
+    names = ["/".join(place[:level]) + "/" for place in numbers]
+    sizes = Counter(names[folder] for folder in folders)
+    if len(sizes) < 2:
+        return None
+    largest = {name: group for group, (name, _) in enumerate(sizes.most_common(_MOST_GROUPS))}
+    groups = np.full(len(backlinks), len(largest), np.int16)
+    nodes = backlinks.nodes_of(ids)
+    for id, folder in zip(ids, folders, strict=True):
+        if id in nodes:
+            groups[nodes[id]] = largest.get(names[folder], len(largest))
+    one_host = len({place[0] for place in numbers}) == 1
+    shown = [
+        {
+            "label": clip(name[name.index("/") :] if one_host else name, 200),
+            "outcome": "ok",
+            "weight": sizes[name],
+            "depth": name.count("/"),
+            "facts": {"pages": sizes[name]},
+        }
+        for name in largest
+    ]
+    kind = "Hosts" if level == 1 else "Folders"
+    note = f"Larger {kind.lower()} hold more pages. Select one for all its links."
+    if len(shown) < len(sizes):
+        note += f" These are the {len(shown)} largest of {len(sizes):,}."
+    return _block(kind, note, shown, _links_between(turned, groups, len(shown)))
+
+
+def _place(url: str) -> tuple[str, ...]:
+    return host_of(url), *folder_of(url).split("/")[1:-1][:_DEEPEST_FOLDER]
+
+
+def _links_between(turned: csr_array, groups: Array, count: int) -> Array:
+    """Group number `count` holds the pages that are not shown."""
+    pairs = from_sources(turned, groups) * (count + 1) + groups[turned.indices]
+    links = np.bincount(pairs, minlength=(count + 1) ** 2).reshape(count + 1, -1)[:count, :count]
+    np.fill_diagonal(links, 0)
+    return links
+
+
+def _block(title: str, note: str, nodes: list[Document], turned: csr_array | Array) -> Document:
+    links = coo_array(turned)
+    edges = np.column_stack([links.col, links.row, links.data]).tolist()
+    return {"kind": "links", "title": title, "note": note, "nodes": nodes, "edges": edges}

@@ -1,0 +1,57 @@
+"""Puts the report together."""
+
+from base64 import b64encode
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from hashlib import sha256
+from importlib.resources import files
+from string import Template
+
+from crawlproj.analysis.report import static
+from crawlproj.analysis.report.blocks import Section, to_json
+from crawlproj.analysis.report.link_graph import link_graph
+from crawlproj.analysis.report.sections import overview, pages, problems
+from crawlproj.analysis.report.state_graph import state_graph
+from crawlproj.analysis.subject import Subject
+from crawlproj.web.urls import host_of
+
+# In the order of the report. One that does not apply to a crawl returns None.
+SECTIONS: list[Callable[[Subject], Awaitable[Section | None]]] = [
+    problems,
+    overview,
+    state_graph,
+    link_graph,
+    pages,
+]
+_SCRIPTS = ("cytoscape.min.js", "elements.js", "charts.js", "table.js", "graphs.js", "report.js")
+
+
+async def render(subject: Subject) -> bytes:
+    meta, summary = subject.meta, (await subject.analysis())["summary"]
+    sections = [section for build in SECTIONS if (section := await build(subject))]
+    started = meta["passes"][-1]["started_at"] if meta["passes"] else datetime.now(UTC)
+    data = {
+        "site": host_of(meta["first_origin"]) if meta.get("first_origin") else subject.store.name,
+        "crawl": subject.store.name,
+        "facts": [
+            f"{summary['pages']:,} pages",
+            f"{summary['links']:,} links between them",
+            f"pass {meta['pass']} of {started:%d %B %Y, %H:%M} UTC ({meta['state']})",
+        ],
+        "sections": [section._asdict() for section in sections],
+    }
+    script = "\n".join(map(_read, _SCRIPTS))
+    return (
+        Template(_read("report.html"))
+        .substitute(
+            style=_read("report.css"),
+            data=to_json(data),
+            script=script,
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        )
+        .encode()
+    )
+
+
+def _read(name: str) -> str:
+    return files(static).joinpath(name).read_text(encoding="utf-8")

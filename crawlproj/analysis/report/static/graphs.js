@@ -1,0 +1,159 @@
+// All links at once are a hairball. A graph is laid out and drawn by one way in to each node,
+// and the other edges of a node appear when it is selected.
+
+const COLOURS = { ok: "#5b8be0", start: "#1f8a5b", redirects: "#e09a2b", broken: "#cc3340", failed: "#cc3340", skipped: "#98a4b1" };
+const MOST_NEIGHBOURS = 30;
+const LABELS_AT_FIRST = 25;
+const GRAPH_STYLE = [
+  {
+    selector: "node",
+    style: {
+      width: "data(size)", height: "data(size)", "background-color": "data(colour)",
+      color: "#1c2733", "font-size": "data(font)", "text-valign": "bottom", "text-margin-y": 3,
+      "text-wrap": "ellipsis", "text-max-width": (node) => 12 * node.data("font"),
+      "text-outline-color": "#f4f6f9", "text-outline-width": 2,
+    },
+  },
+  { selector: "node[?named], node.found, node.hovered, node:selected", style: { label: "data(label)", "z-index": 2 } },
+  { selector: "node:selected, node.found", style: { "border-width": 3, "border-color": "#16263c" } },
+  {
+    selector: "edge",
+    style: { width: 1.2, "line-color": "#aab6c4", "target-arrow-color": "#aab6c4", "target-arrow-shape": "triangle", "curve-style": "bezier" },
+  },
+  { selector: "edge.extra", style: { "line-color": "#5b8be0", "target-arrow-color": "#5b8be0", opacity: 0.5 } },
+  { selector: "edge.route", style: { width: 3, "line-color": "#1f8a5b", "target-arrow-color": "#1f8a5b" } },
+  { selector: ".dim", style: { opacity: 0.15 } },
+];
+
+// `nodes` have a label, colour, size, parent (or null) and searchable words.
+function explorer(block, nodes, layout, describe) {
+  const canvas = element("div", { className: "canvas" });
+  const details = element("div", { className: "details" });
+  const edge = (source, target, classes) => ({ data: { source: `${source}`, target: `${target}` }, classes });
+  const graph = cytoscape({
+    headless: true,
+    styleEnabled: true,
+    style: GRAPH_STYLE,
+    maxZoom: 3,
+    userZoomingEnabled: false, // until a click, so that the wheel scrolls the report
+    elements: [
+      ...nodes.map(({ parent, ...node }, id) => ({ data: { font: 12, ...node, id: `${id}` } })),
+      ...nodes.flatMap(({ parent }, id) => (parent == null ? [] : [edge(parent, id)])),
+    ],
+  });
+
+  function select(id) {
+    const button = (other, text) => element("button", { onclick: () => select(other) }, text);
+    details.replaceChildren(...describe(id, button).filter((part) => part != null));
+    graph.remove(".extra");
+    graph.elements().unselect().removeClass("route");
+    const node = graph.$id(`${id}`).select();
+    node.predecessors("edge").addClass("route");
+    return node;
+  }
+
+  function showEdges(node) {
+    const id = Number(node.id());
+    const others = block.edges.filter(([source, target]) => (source === id || target === id) && nodes[target].parent !== source);
+    graph.add(others.map(([source, target]) => edge(source, target, "extra")));
+  }
+
+  function search(text) {
+    const found = graph.nodes().filter((node) => text && node.data("words").toLowerCase().includes(text));
+    graph.elements().removeClass("found").toggleClass("dim", Boolean(text));
+    found.removeClass("dim").addClass("found");
+    if (found.length) select(Number(found[0].id()));
+  }
+
+  graph.on("tap", () => graph.userZoomingEnabled(true));
+  graph.on("tap", "node", ({ target }) => showEdges(select(Number(target.id()))));
+  graph.on("mouseover mouseout", "node", ({ target, type }) => target.toggleClass("hovered", type === "mouseover"));
+  canvas.onmouseleave = () => graph.userZoomingEnabled(false);
+  // Laying out takes a moment, so it waits until the graph comes into view.
+  new IntersectionObserver((entries, observer) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    observer.disconnect();
+    graph.mount(canvas);
+    graph.layout({ animate: false, padding: 30, ...layout }).run();
+    graph.nodes().data("font", Math.min(40, 12 / graph.zoom()));
+    graph.fit(30);
+    canvas.classList.add("drawn");
+  }).observe(canvas);
+  if (nodes.length) select(0);
+  return card(block, { control: searchBox(block, search) }, element("div", { className: "explorer" }, canvas, details));
+}
+
+function list(title, items, tag = "ul") {
+  if (!items.length) return [];
+  const shown = tag === "ol" ? items : items.slice(0, MOST_NEIGHBOURS);
+  const more = items.length > shown.length ? element("p", { className: "note" }, `and ${items.length - shown.length} more`) : null;
+  return [element("h4", {}, title), element(tag, {}, ...shown.map((item) => element("li", {}, item))), more];
+}
+
+drawers.links = (block) => {
+  const heaviest = Math.max(...block.nodes.map((node) => node.weight));
+  const depthOf = (id) => block.nodes[id].depth ?? Infinity;
+  const edges = block.edges.toSorted((left, right) => right[2] - left[2]);
+  const nodes = block.nodes.map((node, id) => ({
+    label: node.label,
+    words: `${node.label} ${node.url ?? ""}`,
+    colour: COLOURS[node.depth === 0 && node.outcome === "ok" ? "start" : node.outcome],
+    size: 10 + 46 * Math.sqrt(node.weight / heaviest),
+    named: id < LABELS_AT_FIRST,
+    parent: null,
+  }));
+  // Ways in lead away from the seeds. Among those of a node, the heaviest wins.
+  const precedes = (source, target) => (depthOf(source) - depthOf(target) || source - target) < 0;
+  for (const [source, target] of edges) {
+    if (depthOf(source) < depthOf(target)) nodes[target].parent ??= source;
+  }
+  for (const [source, target] of edges) {
+    if (precedes(source, target)) nodes[target].parent ??= source;
+  }
+  const layout = { name: "cose", randomize: true, numIter: 400, nodeRepulsion: () => 30000, idealEdgeLength: () => 50 };
+  return explorer(block, nodes, layout, (id, button) => {
+    const { label, url, facts } = block.nodes[id];
+    const neighbours = (end) =>
+      edges
+        .filter((edge) => edge[end] === id)
+        .map((edge) => button(edge[1 - end], nodes[edge[1 - end]].label + (url ? "" : ` (${format(edge[2])})`)));
+    return [
+      element("h3", {}, label),
+      element("p", {}, show(url)),
+      ...Object.entries(facts).map(([name, value]) => element("p", { className: "note" }, `${name}: ${format(value ?? "none")}`)),
+      ...list("Linked from", neighbours(1)),
+      ...list("Links to", neighbours(0)),
+    ];
+  });
+};
+
+drawers.states = (block) => {
+  const states = block.nodes;
+  const nodes = states.map((state, id) => ({
+    label: state.label || state.title || state.id.slice(0, 8),
+    words: [state.id, state.url, state.title, state.text].join(" "),
+    colour: COLOURS[state.faulty ? "broken" : state.initial ? "start" : "ok"],
+    size: state.initial ? 34 : 24,
+    named: id < LABELS_AT_FIRST,
+    parent: state.parent,
+  }));
+  const layout = { name: "breadthfirst", directed: true, circle: nodes.length > LABELS_AT_FIRST, spacingFactor: 1 };
+  return explorer(block, nodes, layout, (id, button) => {
+    const state = states[id];
+    const route = [];
+    let start = id;
+    for (; states[start].parent != null; start = states[start].parent) route.unshift(button(start, states[start].action));
+    const opening = states[start].initial ? [element("span", {}, "open ", show(states[start].url))] : [];
+    const screenshot = block.screenshots[id];
+    return [
+      element("h3", {}, state.title || "Untitled"),
+      element("p", {}, show(state.url)),
+      element("p", { className: "note" }, `state ${state.id.slice(0, 12)}`),
+      screenshot ? element("img", { src: `data:image/jpeg;base64,${screenshot}`, alt: "Screenshot" }) : null,
+      ...list("How to get here", [...opening, ...route], "ol"),
+      element("h4", {}, "Text"),
+      element("p", {}, state.text),
+      ...list("From here", block.edges.filter(([source]) => source === id).map(([, target, action]) => button(target, action))),
+    ];
+  });
+};

@@ -1,0 +1,27 @@
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from crawlproj.command import StoreCommand, print_json
+from crawlproj.display.terminal import print_table
+
+if TYPE_CHECKING:
+    from crawlproj.store.connection import Connection
+
+
+class Command(StoreCommand):
+    """Store inlinks, PageRank, depth and components with a crawl's pages"""
+
+    usage = "CRAWL"
+
+    async def work(self, connection: Connection, args: list[str], opts: Namespace) -> None:
+        from crawlproj.analysis.analyze import analyze
+        from crawlproj.store.crawl import find_crawl
+
+        store, meta = await find_crawl(connection, args[0])
+        summary = {"crawl": store.name, **(await analyze(store, meta))["summary"]}
+        if opts.json:
+            print_json(summary)
+        else:
+            print_table(list(summary), [list(summary.values())])

@@ -1,0 +1,116 @@
+"""What an analysis reads and stores: figures in `pages`, arrays in `graph`, a record in `meta`.
+
+`graph` holds the link graph turned round, as arrays cut into parts. It answers "what links here?"
+and takes a small share of the time and room that an index on `links.url` would.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from itertools import islice
+
+from pymongo import IndexModel
+
+from crawlproj.errors import StoreError
+from crawlproj.store.connection import Document, duplicates
+from crawlproj.store.crawl import CrawlStore
+from crawlproj.store.ids import guid
+from crawlproj.store.meta import META_ID
+from crawlproj.store.scan import scan
+
+PART_BYTES = 64 * 1024
+_VERSION = 1
+_WRITERS = 4
+_PAGES_PER_WRITE = 5000
+_PARTS_PER_WRITE = 256
+
+# All but the first hold few pages, so they hardly slow a later pass.
+_INDEXES = [
+    IndexModel([("pagerank", -1)]),
+    IndexModel("status", partialFilterExpression={"status": {"$gte": 300}}),
+    IndexModel("error", partialFilterExpression={"error": {"$type": "string"}}),
+    IndexModel("inlinks", partialFilterExpression={"inlinks": 0}),
+]
+# Two arrays of strings decode several times as fast as one of documents.
+_LINK_FIELDS: Document = {
+    **dict.fromkeys(("url", "status", "depth", "redirect_to", "nofollow"), True),
+    **dict.fromkeys(("gone", "check_only", "assets"), True),
+    "targets": "$links.url",
+    "rels": "$links.rel",
+}
+
+
+class Figures:
+    def __init__(self, store: CrawlStore) -> None:
+        self._pages = store.pages.table
+        self._graph = store.table("graph")
+        self._meta = store.table("meta")
+
+    async def stamp(self, meta: Document) -> bytes:
+        """A value that changes whenever the crawl stores pages."""
+        size = await self._pages.run(self._pages.collection.estimated_document_count)
+        progress = [meta[name] for name in ("pass", "state", "fence", "counters")]
+        return guid(repr([_VERSION, size, *progress]))
+
+    def scan_links(self) -> AsyncIterator[list[Document]]:
+        return scan(self._pages, {}, _LINK_FIELDS)
+
+    async def write_pages(self, figures: Iterator[tuple[bytes, Document]]) -> None:
+        """Set fields of pages by id. The bare command costs a fraction of `bulk_write`'s time."""
+
+        async def write(updates: list[Document]) -> None:
+            # The journalled record that ends an analysis makes these writes durable as well.
+            command = {"update": "pages", "updates": updates, "ordered": False}
+            reply = await self._pages.run(lambda: self._pages.collection.database.command(command))
+            duplicates(dict(enumerate(reply.get("writeErrors", []))))
+
+        async def writer() -> None:
+            while batch := list(islice(figures, _PAGES_PER_WRITE)):
+                await write([{"q": {"_id": id}, "u": {"$set": fields}} for id, fields in batch])
+
+        await asyncio.gather(*(writer() for _ in range(_WRITERS)))
+
+    async def create_indexes(self) -> None:
+        await self._pages.run(lambda: self._pages.collection.create_indexes(_INDEXES))
+
+    async def write_arrays(self, edition: int, arrays: Mapping[str, bytes]) -> None:
+        parts = (
+            {
+                "_id": _part_id(edition, name, start // PART_BYTES),
+                "edition": edition,
+                "data": data[start : start + PART_BYTES],
+            }
+            for name, data in arrays.items()
+            for start in range(0, len(data), PART_BYTES)
+        )
+        while batch := list(islice(parts, _PARTS_PER_WRITE)):
+            duplicates(await self._graph.insert(batch))
+
+    async def read_parts(self, edition: int, name: str, parts: Iterable[int]) -> dict[int, bytes]:
+        ids = {_part_id(edition, name, part): part for part in parts}
+        rows = await self._graph.find({"_id": {"$in": list(ids)}})
+        found = {row["_id"]: row["data"] for row in rows}
+        if len(found) < len(ids):
+            raise StoreError("the stored analysis is gone or was just replaced: run analyze again")
+        return {part: found[id] for id, part in ids.items()}
+
+    async def publish(self, record: Document) -> None:
+        """Make an analysis the current one, unless one that began later has finished."""
+        edition = record["edition"]
+        await self._meta.update(
+            {"_id": META_ID, "analysis.edition": {"$not": {"$gt": edition}}},
+            {"$set": {"analysis": record}},
+        )
+        await self._graph.delete({"edition": {"$lt": edition}})
+
+    async def begin(self) -> int:
+        """Number a new analysis. Until that is published the figures count as stale."""
+        meta = await self._meta.change_one(
+            {"_id": META_ID}, {"$inc": {"analyses": 1}, "$unset": {"analysis.stamp": True}}
+        )
+        if meta is None:
+            raise StoreError("the crawl was dropped")
+        return int(meta["analyses"])
+
+
+def _part_id(edition: int, name: str, part: int) -> bytes:
+    return guid(f"{edition} {name} {part}")

@@ -1,0 +1,150 @@
+"""The queries behind the questions, the report and the exports."""
+
+import sys
+from collections.abc import AsyncIterator, Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from crawlproj.store.connection import Document, Table
+from crawlproj.store.crawl import CrawlStore
+from crawlproj.store.scan import scan
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+LIVE: Document = {"gone": False}
+OWN: Document = {**LIVE, "check_only": {"$ne": True}}
+RANKED: Document = {"pagerank": {"$gt": 0}}
+BROKEN: Document = {
+    **LIVE,
+    "skipped": None,
+    "$or": [
+        {"status": {"$gte": 400}},
+        {"error": {"$type": "string"}, "status": {"$not": {"$gte": 200, "$lt": 300}}},
+    ],
+}
+REDIRECTING: Document = {**LIVE, "status": {"$gte": 300}, "redirect_to": {"$ne": None}}
+ORPHANED: Document = {**OWN, "in_sitemap": True, "inlinks": 0, "depth": {"$ne": 0}}
+SOUND: Document = {**OWN, "status": {"$gte": 200, "$lt": 300}, "error": None, "skipped": None}
+COMPARABLE: Document = {**SOUND, "content_hash": {"$ne": None}, "cut": {"$ne": "size"}}
+INDEXABLE: Document = {
+    **SOUND,
+    "status": 200,
+    "noindex": False,
+    "content_type": {"$in": ["text/html", "application/xhtml+xml", "application/pdf"]},
+    "$or": [{"canonical": None}, {"$expr": {"$eq": ["$canonical", "$url"]}}],
+}
+ARCHIVED: Document = {**LIVE, "status": {"$ne": None}, "headers": {"$type": "array"}}
+
+BY_URL = [("url", 1)]
+BY_RANK = [("pagerank", -1)]
+BY_INLINKS = [("inlinks", -1), ("url", 1)]
+BY_CHANGE = [("gone", -1), ("first_pass", 1), ("url", 1)]
+
+_IDS_PER_READ = 20_000
+_BODIES_PER_READ = 32
+
+
+class Selection(NamedTuple):
+    rows: list[Document]
+    total: int
+
+
+def changed_in(pass_number: int) -> Document:
+    return {"changed_pass": pass_number}
+
+
+def linking_to(url: str) -> Document:
+    return {**LIVE, "url": {"$ne": url}, "$or": [{"links.url": url}, {"assets": url}]}
+
+
+class Findings:
+    """A `limit` of 0 is no limit."""
+
+    def __init__(self, store: CrawlStore) -> None:
+        self._store = store
+        self._pages = store.pages.table
+
+    async def select(
+        self, query: Document, fields: Iterable[str], order: list[tuple[str, int]], limit: int
+    ) -> Selection:
+        rows = await self._pages.find(query, fields, sort=order, limit=limit, allow_disk_use=True)
+        return Selection(
+            rows, await self._pages.count(query) if 0 < limit == len(rows) else len(rows)
+        )
+
+    async def best(self, fields: Iterable[str], limit: int) -> list[Document]:
+        return await self._pages.find(RANKED, fields, sort=BY_RANK, limit=limit)
+
+    def scan(
+        self, query: Document, fields: Iterable[str] | Document, collection: str = "pages"
+    ) -> AsyncIterator[list[Document]]:
+        return scan(self._store.table(collection), query, fields)
+
+    def scan_live(self, collection: str, without: Iterable[str]) -> AsyncIterator[list[Document]]:
+        """Whole documents, with any fields that a user's spider added."""
+        return self.scan({"gone": {"$ne": True}}, dict.fromkeys(without, False), collection)
+
+    async def pages(self, ids: Iterable[bytes], fields: Iterable[str]) -> dict[bytes, Document]:
+        return await _by_id(self._pages, ids, dict.fromkeys(fields, True))
+
+    async def states(self, ids: Iterable[bytes], fields: Iterable[str]) -> dict[bytes, Document]:
+        return await _by_id(self._store.state_graph.states, ids, dict.fromkeys(fields, True))
+
+    async def links_between(
+        self, sources: Iterable[bytes], urls: Iterable[str]
+    ) -> dict[bytes, Document]:
+        """Pages with only those of their links that lead to one of the URLs."""
+        wanted = {"$in": ["$$this.url", {"$literal": list(urls)}]}
+        links = {"$filter": {"input": "$links", "cond": wanted}}
+        return await _by_id(self._pages, sources, {"url": True, "links": links})
+
+    async def states_starting(self, hex_prefix: str) -> list[bytes]:
+        """Up to two state ids, which is enough to tell whether a prefix is unique."""
+        low, high = (bytes.fromhex(hex_prefix.ljust(32, digit)) for digit in "0f")
+        query = {"_id": {"$gte": low, "$lte": high}}
+        rows = await self._store.state_graph.states.find(query, ["_id"], limit=2)
+        return [row["_id"] for row in rows]
+
+    async def outcomes(self, *fields: str) -> list[Document]:
+        """Live pages counted by how their request ended, and by more fields."""
+        facts: Document = {name: f"${name}" for name in ("status", "skipped", *fields)}
+        facts["error"] = {"$toBool": "$error"}
+        group = {"_id": facts, "pages": {"$sum": 1}, "bytes": {"$sum": "$size"}}
+        rows = await self._pages.aggregate([{"$match": LIVE}, {"$group": group}])
+        return [{**dict.fromkeys(facts), **row.pop("_id"), **row} for row in rows]
+
+    async def requests_by_second(self, pass_number: int) -> dict[int, int]:
+        second = {"$floor": {"$divide": [{"$toLong": "$fetched_at"}, 1000]}}
+        rows = await self._pages.aggregate(
+            [
+                {"$match": {"checked_pass": pass_number, "status": {"$ne": None}}},
+                {"$group": {"_id": second, "pages": {"$sum": 1}}},
+            ]
+        )
+        return {int(row["_id"]): row["pages"] for row in rows}
+
+    async def with_bodies(self, pages: Sequence[Document]) -> AsyncIterator[tuple[Document, bytes]]:
+        """Those of the pages whose body is stored, each with it."""
+        for start in range(0, len(pages), _BODIES_PER_READ):
+            batch = [
+                page for page in pages[start : start + _BODIES_PER_READ] if page["content_hash"]
+            ]
+            ids = [bytes.fromhex(page["content_hash"]) for page in batch]
+            firsts = await _by_id(self._store.table("bodies"), ids, {"parts": True, "zstd": True})
+            for page, first in zip(batch, map(firsts.get, ids), strict=True):
+                if first and first["parts"] == 1:
+                    yield page, zstd.decompress(first["zstd"])
+                elif first and (body := await self._store.pages.read_body(page["content_hash"])):
+                    yield page, body
+
+
+async def _by_id(table: Table, ids: Iterable[bytes], fields: Document) -> dict[bytes, Document]:
+    found: dict[bytes, Document] = {}
+    remaining = iter(set(ids))
+    while batch := list(islice(remaining, _IDS_PER_READ)):
+        rows = await table.aggregate([{"$match": {"_id": {"$in": batch}}}, {"$project": fields}])
+        found.update((row["_id"], row) for row in rows)
+    return found
