@@ -17,6 +17,7 @@ else:
 LIVE: Document = {"gone": False}
 OWN: Document = {**LIVE, "check_only": {"$ne": True}}
 RANKED: Document = {"pagerank": {"$gt": 0}}
+SEEDS: Document = {**OWN, "depth": 0, "status": {"$ne": None}}
 BROKEN: Document = {
     **LIVE,
     "skipped": None,
@@ -36,7 +37,14 @@ INDEXABLE: Document = {
     "content_type": {"$in": ["text/html", "application/xhtml+xml", "application/pdf"]},
     "$or": [{"canonical": None}, {"$expr": {"$eq": ["$canonical", "$url"]}}],
 }
-ARCHIVED: Document = {**LIVE, "status": {"$ne": None}, "headers": {"$type": "array"}}
+# A passing failure leaves the last good body under a status that is not its own.
+ARCHIVED: Document = {
+    **LIVE,
+    "status": {"$lt": 500, "$nin": [408, 429]},
+    "error": None,
+    "skipped": None,
+    "headers": {"$type": "array"},
+}
 
 BY_URL = [("url", 1)]
 BY_RANK = [("pagerank", -1)]

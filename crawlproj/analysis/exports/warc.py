@@ -15,7 +15,7 @@ from crawlproj.errors import UsageError
 from crawlproj.store.connection import Document
 from crawlproj.store.findings import ARCHIVED
 
-_FIELDS = ("url", "ip", "status", "error", "headers", "content_hash", "fetched_at", "cut")
+_FIELDS = ("url", "ip", "status", "headers", "content_hash", "fetched_at", "cut")
 _LINE_BREAK = re.compile(r"[\r\n]+")
 
 
@@ -27,12 +27,10 @@ async def write(subject: Subject, output: Output, table: str | None) -> int:
 
     async for pages in subject.findings.scan(ARCHIVED, _FIELDS):
         async for page, body in subject.findings.with_bodies(pages):
-            # A passing failure leaves the last good body under a status that is not its own.
-            if page["status"] < 500 and page["status"] not in (408, 429):
-                if not count:
-                    put(_warcinfo())
-                put(_response(page, body))
-                count += 1
+            if not count:
+                put(_warcinfo())
+            put(_response(page, body))
+            count += 1
     if not count:
         raise UsageError(f"crawl {subject.store.name} has no bodies: crawl with -a bodies=true")
     return count

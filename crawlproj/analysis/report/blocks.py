@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from crawlproj.analysis.questions.answer import Answer, in_words
 from crawlproj.store.connection import Document
 
-TABLE_BYTES = 700_000
+_TABLE_BYTES = 700_000
+_MOST_NESTED = 50
 _LONGEST_TEXT = 600
 
 Tone = Literal["good", "bad", "warn", "plain"]
@@ -40,18 +42,28 @@ def bars(
 
 def table(title: str, answer: Answer, *, note: str = "", command: str = "") -> Document:
     """As much of an answer as fits. `command` is the question that gives all of it."""
-    lines = [[clip(in_words(cell)) for cell in line] for line in answer.lines(repeat=True)]
-    shown = list(within(TABLE_BYTES, lines))
-    left_out = [answer.left_out()]
-    if len(shown) < len(lines):
-        left_out.append(f"The last {len(lines) - len(shown):,} rows did not fit.")
+    columns = [name for name in answer.columns if any(row[name] is not None for row in answer.rows)]
+    headings = [*columns, answer.nested] if answer.nested else columns
+
+    def cells(row: Document) -> list[object]:
+        line = [clip(in_words(row[name])) for name in columns]
+        if answer.nested:
+            fields = answer.nested_columns.values()
+            items = row[answer.nested][:_MOST_NESTED]
+            line.append([[clip(item[name]) for name in fields if item[name]] for item in items])
+        return line
+
+    lines = list(within(_TABLE_BYTES, map(cells, answer.rows)))
+    shown = replace(answer, rows=answer.rows[: len(lines)])
+    if answer.nested:
+        shown.nested_left_out += sum(len(row[answer.nested][_MOST_NESTED:]) for row in shown.rows)
     return {
         "kind": "table",
         "title": title,
         "note": note,
-        "headings": [heading.replace("_", " ") for heading in answer.headings],
-        "rows": shown,
-        "left_out": " ".join(filter(None, left_out)),
+        "headings": [heading.replace("_", " ") for heading in headings],
+        "rows": lines,
+        "left_out": shown.left_out(),
         "command": command,
     }
 

@@ -11,11 +11,13 @@ from crawlproj.analysis.questions.pages import outcome_of
 from crawlproj.analysis.report.blocks import Section, clip
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
-from crawlproj.store.findings import OWN
+from crawlproj.store.findings import BY_URL, OWN, SEEDS
 from crawlproj.web.urls import folder_of, host_of, path_and_query
 
 _MOST_PAGES = 200
+_MOST_SEEDS = 10
 _MOST_GROUPS = 60
+_FEWEST_GROUPS = 4
 _DEEPEST_FOLDER = 3
 _PAGE_FIELDS = ("url", "title", "status", "error", "skipped", "depth", "inlinks", "pagerank")
 
@@ -35,7 +37,9 @@ async def link_graph(subject: Subject) -> Section | None:
 async def _of_pages(
     subject: Subject, backlinks: Backlinks, turned: csr_array, total: int
 ) -> Document:
-    pages = await subject.findings.best(_PAGE_FIELDS, _MOST_PAGES)
+    seeds = await subject.findings.select(SEEDS, _PAGE_FIELDS, BY_URL, _MOST_SEEDS)
+    best = await subject.findings.best(_PAGE_FIELDS, _MOST_PAGES)
+    pages = list({page["_id"]: page for page in seeds.rows + best}.values())[:_MOST_PAGES]
     nodes = backlinks.nodes_of(page["_id"] for page in pages)
     pages = [page for page in pages if page["_id"] in nodes]
     chosen = [nodes[page["_id"]] for page in pages]
@@ -44,15 +48,15 @@ async def _of_pages(
             "label": clip(page["title"] or path_and_query(page["url"])[0], 200),
             "url": clip(page["url"]),
             "outcome": outcome_of(page),
-            "weight": page["pagerank"],
+            "weight": page["pagerank"] or 0,
             "depth": page["depth"],
             "facts": {name: page[name] for name in ("status", "depth", "inlinks", "pagerank")},
         }
         for page in pages
     ]
-    note = "Larger pages rank higher. A line shows a shortest way in; select a page for all links."
+    note = "Larger pages rank higher. Select one for all its links."
     if len(pages) < total:
-        note += f" These are the {len(pages):,} best ranked of {total:,} pages."
+        note += f" Shown are {len(pages):,} of {total:,} pages: seeds and the best ranked."
     return _block("Pages", note, shown, turned[chosen][:, chosen])
 
 
@@ -66,12 +70,15 @@ async def _of_groups(subject: Subject, backlinks: Backlinks, turned: csr_array) 
         folders += [numbers.setdefault(_place(page["url"]), len(numbers)) for page in pages]
     for level in range(_DEEPEST_FOLDER + 1, 0, -1):
         coarser = {place[: level - 1] for place in numbers}
-        # A level with too many groups still says more than a single host does.
-        if len({place[:level] for place in numbers}) <= _MOST_GROUPS or len(coarser) == 1:
+        # A level with too many groups still says more than one with hardly any.
+        if (
+            len({place[:level] for place in numbers}) <= _MOST_GROUPS
+            or len(coarser) < _FEWEST_GROUPS
+        ):
             break
     names = ["/".join(place[:level]) + "/" for place in numbers]
     sizes = Counter(names[folder] for folder in folders)
-    if len(sizes) < 2:
+    if len(sizes) < _FEWEST_GROUPS:
         return None
     largest = {name: group for group, (name, _) in enumerate(sizes.most_common(_MOST_GROUPS))}
     groups = np.full(len(backlinks), len(largest), np.int16)

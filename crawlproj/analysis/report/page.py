@@ -34,9 +34,9 @@ async def render(subject: Subject) -> bytes:
         "site": host_of(meta["first_origin"]) if meta.get("first_origin") else subject.store.name,
         "crawl": subject.store.name,
         "facts": [
-            f"{summary['pages']:,} pages",
-            f"{summary['links']:,} links between them",
-            f"pass {meta['pass']} of {started:%d %B %Y, %H:%M} UTC ({meta['state']})",
+            f"Pages: {summary['pages']:,}",
+            f"Links between them: {summary['links']:,}",
+            f"Pass {meta['pass']}, begun {started:%d %B %Y, %H:%M} UTC ({meta['state']})",
         ],
         "sections": [section._asdict() for section in sections],
     }

@@ -5,7 +5,6 @@ from datetime import timedelta
 from math import ceil
 
 from crawlproj.analysis.questions import ask
-from crawlproj.analysis.questions.answer import Answer
 from crawlproj.analysis.questions.pages import outcome_of
 from crawlproj.analysis.report.blocks import Section, Tone, bars, table, tiles
 from crawlproj.analysis.subject import Subject
@@ -19,7 +18,7 @@ _PROBLEMS: dict[str, tuple[str, Tone, str]] = {
     "broken": (
         "Broken links",
         "bad",
-        "These URLs give an error. Mend or remove the link on each source page.",
+        "These URLs give an error. Mend or remove the link on each page that has it.",
     ),
     "errors": (
         "JavaScript errors",
@@ -52,23 +51,8 @@ async def problems(subject: Subject) -> Section:
             answer = await ask(subject, question)
             figures.append((title, answer.total, tone if answer.total else "good"))
             if answer.total:
-                tables.append(table(title, _filled(answer), note=note, command=question))
+                tables.append(table(title, answer, note=note, command=question))
     return Section("Problems", [tiles(*figures), *tables])
-
-
-def _filled(answer: Answer) -> Answer:
-    """Without the columns that are empty throughout, which would only take room."""
-    used = {
-        name
-        for line in answer.lines(repeat=False)
-        for name, cell in zip(answer.headings, line, strict=True)
-        if cell not in (None, "")
-    }
-    answer.columns = [name for name in answer.columns if name in used]
-    answer.nested_columns = {
-        name: field for name, field in answer.nested_columns.items() if name in used
-    }
-    return answer
 
 
 async def overview(subject: Subject) -> Section:

@@ -1,20 +1,22 @@
-// All links at once are a hairball. A graph is laid out and drawn by one way in to each node,
-// and the other edges of a node appear when it is selected.
+// All links at once are a hairball. A graph is laid out by one way in to each node, and unless
+// it is small, the other edges of a node appear only when that is selected.
 
 const COLOURS = { ok: "#5b8be0", start: "#1f8a5b", redirects: "#e09a2b", broken: "#cc3340", failed: "#cc3340", skipped: "#98a4b1" };
 const MOST_NEIGHBOURS = 30;
-const LABELS_AT_FIRST = 25;
+const FEW_EDGES = 80;
+const MOST_IN_ROWS = 25;
+const LABEL = { font: 12, width: 150, height: 20 }; // in pixels, at any zoom
 const GRAPH_STYLE = [
   {
     selector: "node",
     style: {
       width: "data(size)", height: "data(size)", "background-color": "data(colour)",
       color: "#1c2733", "font-size": "data(font)", "text-valign": "bottom", "text-margin-y": 3,
-      "text-wrap": "ellipsis", "text-max-width": (node) => 12 * node.data("font"),
+      "text-wrap": "ellipsis", "text-max-width": (node) => (node.data("font") * LABEL.width) / LABEL.font,
       "text-outline-color": "#f4f6f9", "text-outline-width": 2,
     },
   },
-  { selector: "node[?named], node.found, node.hovered, node:selected", style: { label: "data(label)", "z-index": 2 } },
+  { selector: "node.named, node.found, node.hovered, node:selected", style: { label: "data(label)", "z-index": 2 } },
   { selector: "node:selected, node.found", style: { "border-width": 3, "border-color": "#16263c" } },
   {
     selector: "edge",
@@ -25,44 +27,59 @@ const GRAPH_STYLE = [
   { selector: ".dim", style: { opacity: 0.15 } },
 ];
 
+// Labels the nodes, earlier ones first, as far as their labels do not cover each other.
+function placeLabels(graph) {
+  const taken = [];
+  graph.batch(() => {
+    for (const node of graph.nodes().data("font", LABEL.font / graph.zoom())) {
+      const { x, y } = node.renderedPosition();
+      const half = Math.min(LABEL.width, 0.6 * LABEL.font * node.data("label").length) / 2;
+      const free = taken.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > LABEL.height);
+      if (free) taken.push({ x, y, half });
+      node.toggleClass("named", free);
+    }
+  });
+}
+
 // `nodes` have a label, colour, size, parent (or null) and searchable words.
 function explorer(block, nodes, layout, describe) {
   const canvas = element("div", { className: "canvas" });
   const details = element("div", { className: "details" });
-  const edge = (source, target, classes) => ({ data: { source: `${source}`, target: `${target}` }, classes });
+  const small = block.edges.length <= FEW_EDGES;
+  const edge = (source, target, classes, id) => ({ data: { id, source: `${source}`, target: `${target}` }, classes });
   const graph = cytoscape({
     headless: true,
     styleEnabled: true,
     style: GRAPH_STYLE,
-    maxZoom: 3,
+    maxZoom: 2,
     userZoomingEnabled: false, // until a click, so that the wheel scrolls the report
     elements: [
-      ...nodes.map(({ parent, ...node }, id) => ({ data: { font: 12, ...node, id: `${id}` } })),
-      ...nodes.flatMap(({ parent }, id) => (parent == null ? [] : [edge(parent, id)])),
+      ...nodes.map(({ parent, ...node }, id) => ({ data: { font: LABEL.font, ...node, id: `${id}` } })),
+      ...nodes.flatMap(({ parent }, id) => (parent == null ? [] : [edge(parent, id, "", `in${id}`)])),
     ],
   });
 
   function select(id) {
-    const button = (other, text) => element("button", { onclick: () => select(other) }, text);
+    const button = (other, text) => element("button", { onclick: () => showEdges(select(other)) }, text);
     details.replaceChildren(...describe(id, button).filter((part) => part != null));
-    graph.remove(".extra");
     graph.elements().unselect().removeClass("route");
     const node = graph.$id(`${id}`).select();
-    node.predecessors("edge").addClass("route");
+    for (let step = id; nodes[step].parent != null; step = nodes[step].parent) graph.$id(`in${step}`).addClass("route");
     return node;
   }
 
   function showEdges(node) {
-    const id = Number(node.id());
-    const others = block.edges.filter(([source, target]) => (source === id || target === id) && nodes[target].parent !== source);
-    graph.add(others.map(([source, target]) => edge(source, target, "extra")));
+    const id = Number(node?.id());
+    const wanted = ([source, target]) => nodes[target].parent !== source && (small || source === id || target === id);
+    graph.remove(".extra");
+    graph.add(block.edges.filter(wanted).map(([source, target]) => edge(source, target, "extra")));
   }
 
   function search(text) {
     const found = graph.nodes().filter((node) => text && node.data("words").toLowerCase().includes(text));
     graph.elements().removeClass("found").toggleClass("dim", Boolean(text));
     found.removeClass("dim").addClass("found");
-    if (found.length) select(Number(found[0].id()));
+    if (found.length) showEdges(select(Number(found[0].id())));
   }
 
   graph.on("tap", () => graph.userZoomingEnabled(true));
@@ -74,9 +91,14 @@ function explorer(block, nodes, layout, describe) {
     if (!entries.some((entry) => entry.isIntersecting)) return;
     observer.disconnect();
     graph.mount(canvas);
-    graph.layout({ animate: false, padding: 30, ...layout }).run();
-    graph.nodes().data("font", Math.min(40, 12 / graph.zoom()));
-    graph.fit(30);
+    graph.layout({ animate: false, padding: 50, ...layout }).run();
+    showEdges();
+    placeLabels(graph);
+    let pause;
+    graph.on("zoom", () => {
+      clearTimeout(pause);
+      pause = setTimeout(placeLabels, 100, graph);
+    });
     canvas.classList.add("drawn");
   }).observe(canvas);
   if (nodes.length) select(0);
@@ -99,7 +121,6 @@ drawers.links = (block) => {
     words: `${node.label} ${node.url ?? ""}`,
     colour: COLOURS[node.depth === 0 && node.outcome === "ok" ? "start" : node.outcome],
     size: 10 + 46 * Math.sqrt(node.weight / heaviest),
-    named: id < LABELS_AT_FIRST,
     parent: null,
   }));
   // Ways in lead away from the seeds. Among those of a node, the heaviest wins.
@@ -110,7 +131,7 @@ drawers.links = (block) => {
   for (const [source, target] of edges) {
     if (precedes(source, target)) nodes[target].parent ??= source;
   }
-  const layout = { name: "cose", randomize: true, numIter: 400, nodeRepulsion: () => 30000, idealEdgeLength: () => 50 };
+  const layout = { name: "cose", randomize: true, numIter: 800, nodeRepulsion: () => 60000, idealEdgeLength: () => 50 };
   return explorer(block, nodes, layout, (id, button) => {
     const { label, url, facts } = block.nodes[id];
     const neighbours = (end) =>
@@ -134,10 +155,9 @@ drawers.states = (block) => {
     words: [state.id, state.url, state.title, state.text].join(" "),
     colour: COLOURS[state.faulty ? "broken" : state.initial ? "start" : "ok"],
     size: state.initial ? 34 : 24,
-    named: id < LABELS_AT_FIRST,
     parent: state.parent,
   }));
-  const layout = { name: "breadthfirst", directed: true, circle: nodes.length > LABELS_AT_FIRST, spacingFactor: 1 };
+  const layout = { name: "breadthfirst", directed: true, circle: nodes.length > MOST_IN_ROWS, spacingFactor: 1 };
   return explorer(block, nodes, layout, (id, button) => {
     const state = states[id];
     const route = [];

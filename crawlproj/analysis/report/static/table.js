@@ -1,9 +1,20 @@
 const ROWS_AT_ONCE = 12;
+const NESTED_AT_FIRST = 3;
 const collator = new Intl.Collator("en", { numeric: true });
 
 function compare(left, right) {
   if (left == null || right == null) return (right == null) - (left == null);
   return typeof left === "number" ? left - right : collator.compare(left, right);
+}
+
+// Each item is a URL with some words about it.
+function nestedList(items) {
+  const lines = items.map(([url, ...words]) =>
+    element("div", {}, show(url), element("span", { className: "note" }, ` ${shorten(words.join(" · "))}`)),
+  );
+  const rest = lines.splice(NESTED_AT_FIRST);
+  const more = rest.length ? element("details", {}, element("summary", {}, `${rest.length} more`), ...rest) : null;
+  return element("div", {}, ...lines, more);
 }
 
 drawers.table = (block) => {
@@ -32,7 +43,8 @@ drawers.table = (block) => {
     first = start;
     const found = rows.filter((row) => row.join("\n").toLowerCase().includes(wanted));
     const shown = found.slice(first, first + ROWS_AT_ONCE);
-    const cell = (value, column) => element("td", { className: classes[column] }, show(value));
+    const cell = (value, column) =>
+      element("td", { className: classes[column] }, Array.isArray(value) ? nestedList(value) : show(value));
     body.replaceChildren(...shown.map((row) => element("tr", {}, ...row.map(cell))));
     position.textContent = found.length
       ? `Rows ${format(first + 1)} to ${format(first + shown.length)} of ${format(found.length)}`
