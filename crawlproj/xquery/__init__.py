@@ -1,0 +1,1 @@
+"""Parses XQuery programs and measures them. Nothing here evaluates one or fetches anything."""
