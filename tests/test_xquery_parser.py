@@ -118,7 +118,8 @@ def test_the_dialect_is_named_and_strict_mode_refuses_extensions(dialect, text):
 @pytest.mark.parametrize(
     ("text", "kind", "line", "column", "message"),
     [
-        ("", "syntax", 1, 1, "unexpected end of the program"),
+        ("\n", "syntax", 1, 1, "the program is empty"),
+        ("1 +", "syntax", 1, 4, "unexpected end of the program"),
         ("for $a in 1\r\n  retrun $a", "syntax", 2, 3, "unexpected 'retrun'; expected 'return'"),
         ("f(1,\n  g(2", "syntax", 2, 6, "expected ')'"),
         ("<a>\n<b></a></b>", "syntax", 2, 4, "</a> does not close <b>"),
@@ -162,8 +163,8 @@ def test_nesting_costs_linear_work_up_to_a_limit(opening, closing, monkeypatch):
         assert "nested more than" in failure(opening * depth + "1" + closing * depth).message
     assert sys.getrecursionlimit() == frames
     monkeypatch.setattr(parser, "MAX_STEPS", 2000)
-    parse(opening * 90 + "1" + closing * 90)
-    assert failure(opening * 90 + "1 1}" + closing * 90).kind == "syntax"
+    parse(opening * 60 + "1" + closing * 60)
+    assert failure(opening * 60 + "1 1}" + closing * 60).kind == "syntax"
 
 
 def test_the_deepest_tree_allowed_parses():

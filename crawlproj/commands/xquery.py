@@ -18,7 +18,7 @@ _OPERANDS = {"parse": ["FILE"], "stats": ["SOURCE"], "count": ["XPATH", "SOURCE"
 
 
 class Command(StoreCommand):
-    """Parse XQuery programs, and count what they use
+    """Parse XQuery programs, and count what they use.
 
     `parse` prints a program's syntax tree as XML, `stats` measures a corpus, and `count` answers
     an XPath 2.0 over its trees. A SOURCE is a folder, a file or a crawl.

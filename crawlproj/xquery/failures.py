@@ -37,6 +37,8 @@ class NotAProgram(Exception):
 
 def stuck_at(text: str, offset: int, expected: list[str]) -> NotAProgram:
     """The error for the furthest place that the parser reached."""
+    if not text.strip(" \t\n"):
+        return NotAProgram("syntax", "the program is empty")
     token = _NEXT_TOKEN.match(text, offset)
     found = repr(token[0]) if token else "end of the program"
     if token and token[0] not in " \t\n":

@@ -90,7 +90,7 @@ class Reader:
         for name in self._seldom:
             starts = "|".join(dict.fromkeys(self._starts(rules[name]))) or "(?!)"
             rules[name] = op.Sequence(op.Regex(f"(?={starts})"), rules[name])
-        return pe.compile(pe.Grammar(rules, start=next(iter(rules))), ignore=None, flags=pe.INLINE)
+        return pe.compile(pe.Grammar(rules, start=next(iter(rules))), ignore=None, flags=pe.NONE)
 
     def _starts(self, expression: Expression) -> Iterator[str]:
         """Patterns, one of which matches wherever the expression reads something."""
@@ -119,6 +119,8 @@ class Reader:
             self._seldom.append(name)
         if action:
             body = op.Rule(body, _action(self._actions[action]))
+        elif body.op == Operator.SYM:
+            body = op.Rule(body, None)  # pe loses a bare alias of a rule that comes later
         self._rules[name] = self.on_node(name, body) if arrow == "<=" else body
 
     def on_choice(self, *alternatives: Expression) -> Expression:

@@ -15,9 +15,9 @@ from crawlproj.xquery.measures import Tree, first_match
 from crawlproj.xquery.notation import Reader, token_pattern
 
 MAX_CHARACTERS = 1_000_000
-MAX_DEPTH = 400  # levels of the tree
+MAX_DEPTH = 200  # levels of the tree: about half of what a usual 8 MB stack can parse
 MAX_STEPS = 250_000  # nodes built and expressions tried
-_FRAMES_PER_LEVEL = 40
+_FRAMES_PER_LEVEL = 50  # of Python's stack, for the costliest nesting
 
 _DIALECT_NAMES = {
     "update": "XQuery Update Facility",
