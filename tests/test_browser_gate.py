@@ -45,7 +45,12 @@ def test_no_route_reaches_a_forbidden_address_or_path(crawl, serve, spider):
         return {"/": start, "/robots.txt": "User-agent: *\nDisallow: /private"}.get(hit.path)
 
     server = serve(answer)
-    crawl(server.url, spider=spider, scope="web", **({"render": "always"} if spider == "links" else {}))
+    crawl(
+        server.url,
+        spider=spider,
+        scope="web",
+        **({"render": "always"} if spider == "links" else {}),
+    )
     assert any(path.startswith("/hop") for path in server.paths)
     assert not inner.connections
     assert not [path for path in server.paths if path.startswith("/private")]
@@ -54,11 +59,21 @@ def test_no_route_reaches_a_forbidden_address_or_path(crawl, serve, spider):
 
 def socket_server(received):
     def converse(hit):
-        accept = b64encode(sha1(hit.headers["sec-websocket-key"].encode() + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11").digest())
-        hit.connection.sendall(b"HTTP/1.1 101 X\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: " + accept + b"\r\n\r\n")
+        accept = b64encode(
+            sha1(
+                hit.headers["sec-websocket-key"].encode() + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+            ).digest()
+        )
+        hit.connection.sendall(
+            b"HTTP/1.1 101 X\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: "
+            + accept
+            + b"\r\n\r\n"
+        )
         frames = hit.connection.makefile("rb")
         while len(head := frames.read(6)) == 6 and head[0] == 0x81:
-            text = bytes(byte ^ head[2 + n % 4] for n, byte in enumerate(frames.read(head[1] & 127)))
+            text = bytes(
+                byte ^ head[2 + n % 4] for n, byte in enumerate(frames.read(head[1] & 127))
+            )
             received.append(text.decode())
             hit.connection.sendall(struct.pack("BB", 0x81, len(text)) + text)
         return HANG_UP
@@ -112,7 +127,9 @@ def test_our_events_change_nothing(crawl, application):
     assert sent == {("POST", "/boot", b""), ("POST", "/graphql", b'{"query":"{ title }"}')}
     assert set(application.received) == {"hello"}
     assert not application.paths.keys() & {"/logout", "/session/9", "/cart/add?id=1", "/matomo.php"}
-    blocked = {t["element"]["text"]: t["blocked"] for t in crawl.db.transitions.find() if t["blocked"]}
+    blocked = {
+        t["element"]["text"]: t["blocked"] for t in crawl.db.transitions.find() if t["blocked"]
+    }
     assert blocked.keys() == {*WRITES, "form", "Bye", "Log out"}
     assert blocked["delete"] == [{"method": "DELETE", "url": f"{application.url}/items/1"}]
     assert ("Home", "query", "Read") in edges(crawl)
@@ -129,7 +146,7 @@ def test_permit_and_writes_allow(crawl, application):
 @pytest.mark.parametrize(
     ("query", "writes"),
     [
-        ("query Q($mutation: ID) { a(text: \"mutation {\") { mutation } }", False),
+        ('query Q($mutation: ID) { a(text: "mutation {") { mutation } }', False),
         ("# mutation\n{ a }", False),
         ("query A { a } mutation B { b }", True),
         ("fragment F on T { a } mutation { b }", True),
@@ -138,18 +155,32 @@ def test_permit_and_writes_allow(crawl, application):
     ],
 )
 def test_graphql(query, writes):
-    assert is_write("POST", "http://h.test/graphql", json.dumps([{"query": "{ a }"}, {"query": query}]).encode()) == writes
+    assert (
+        is_write(
+            "POST",
+            "http://h.test/graphql",
+            json.dumps([{"query": "{ a }"}, {"query": query}]).encode(),
+        )
+        == writes
+    )
 
 
 def test_only_events_with_requests_take_turns(crawl, serve):
-    body = "".join(f"<button onclick=\"fetch('/api/{n}')\">{n}</button>" for n in range(3)) + "<button>Idle</button>" * 300
+    body = (
+        "".join(f"<button onclick=\"fetch('/api/{n}')\">{n}</button>" for n in range(3))
+        + "<button>Idle</button>" * 300
+    )
     server = serve(lambda hit: page(body) if hit.path == "/" else data(1))
-    crawl(server.url, spider="states", delay=0.5)  # a turn for each would outlast the test's patience
+    crawl(
+        server.url, spider="states", delay=0.5
+    )  # a turn for each would outlast the test's patience
     assert len(server.paths) == 4 and min(gaps(server.hits)) >= 0.495
 
 
 def test_subrequests_obey_connections_and_move_the_clock_on(crawl, serve):
-    shell = page("", "for (let n = 0; n < 6; n++) fetch('/api?' + n); document.write('<a href=/next>x</a>')")
+    shell = page(
+        "", "for (let n = 0; n < 6; n++) fetch('/api?' + n); document.write('<a href=/next>x</a>')"
+    )
     server = serve(lambda hit: {"/": shell, "/next": html()}.get(hit.path) or time.sleep(0.1))
     crawl(server.url, delay=0.3, connections=2, sitemaps="false")
     calls = [hit for hit in server.hits if hit.path.startswith("/api")]
@@ -159,7 +190,14 @@ def test_subrequests_obey_connections_and_move_the_clock_on(crawl, serve):
 
 def test_credentials_do_not_follow_a_page_to_other_origins(crawl, serve):
     other = serve({"/lib.js": script("document.write('<a href=/found>x</a>')")})
-    home = serve({"/": page(f"<script src={other.url}/lib.js></script><iframe src={other.url}/frame></iframe>", "fetch('/api')")})
+    home = serve(
+        {
+            "/": page(
+                f"<script src={other.url}/lib.js></script><iframe src={other.url}/frame></iframe>",
+                "fetch('/api')",
+            )
+        }
+    )
     crawl(home.url, render="always", settings={"CRAWL_AUTH": "ann:secret"})
     assert "/found" in home.paths and all("authorization" in hit.headers for hit in home.hits)
     assert not any("authorization" in hit.headers for hit in other.hits)
@@ -176,13 +214,26 @@ def members(crawl, serve):
             return redirect("/login") if hit.path != "/robots.txt" else None
         after = {"/": "/password /a", "/a": "/b", "/b": "/"}.get(hit.path)
         anchors = "".join(f"<a href={link}>{link}</a>" for link in (after or "").split())
-        return after and page(f"<h1>{hit.path}</h1><p id=p></p>{anchors}", "$('p').textContent = localStorage.user")
+        return after and page(
+            f"<h1>{hit.path}</h1><p id=p></p>{anchors}", "$('p').textContent = localStorage.user"
+        )
 
     def log_in(token):
         server.token = token
-        cookie = {"name": "session", "value": token, "domain": "127.0.0.1", "path": "/", "expires": -1, "httpOnly": True, "secure": False, "sameSite": "Lax"}
+        cookie = {
+            "name": "session",
+            "value": token,
+            "domain": "127.0.0.1",
+            "path": "/",
+            "expires": -1,
+            "httpOnly": True,
+            "secure": False,
+            "sameSite": "Lax",
+        }
         stored = {"origin": server.url, "localStorage": [{"name": "user", "value": "Ann"}]}
-        (crawl.folder / "login.json").write_text(json.dumps({"cookies": [cookie], "origins": [stored]}))
+        (crawl.folder / "login.json").write_text(
+            json.dumps({"cookies": [cookie], "origins": [stored]})
+        )
 
     server = serve(answer)
     server.log_in, server.expires_at = log_in, "/b"
@@ -192,10 +243,17 @@ def members(crawl, serve):
 @pytest.mark.parametrize("spider", ["links", "states"])
 def test_a_lost_login_stops_the_crawl_resumably(crawl, members, spider):
     members.log_in("secret-1")
-    assert "login in storage_state" in crawl(members.url, spider=spider, storage_state="login.json", status=1).err
+    assert (
+        "login in storage_state"
+        in crawl(members.url, spider=spider, storage_state="login.json", status=1).err
+    )
     members.log_in("secret-2")
     members.expires_at = None
-    statuses = crawl(members.url, spider=spider, storage_state="login.json").field("status", members.url)
+    statuses = crawl(members.url, spider=spider, storage_state="login.json").field(
+        "status", members.url
+    )
     assert (statuses["/b"], "/login" in statuses, crawl.meta["pass"]) == (200, False, 1)
     assert spider == "links" or "/b\nAnn\n/" in texts(crawl)
-    assert "secret-" not in str([list(crawl.db[name].find()) for name in crawl.db.list_collection_names()])
+    assert "secret-" not in str(
+        [list(crawl.db[name].find()) for name in crawl.db.list_collection_names()]
+    )

@@ -9,7 +9,7 @@ import brotli
 import pytest
 from w3lib.encoding import resolve_encoding
 
-from crawlproj.store.pages import zstd
+from crawlproj.store.compression import zstd
 from crawlproj.web.text import decode
 from tests.conftest import public_data
 from tests.servers import HANG_UP, Reply, html

@@ -11,7 +11,11 @@ from tests.conftest import wait_until
 from tests.servers import Reply, html, in_turn
 
 ADD = "const add = (href, to = document.body) => to.append(Object.assign(document.createElement('a'), {href, text: href}));"
-TEXT = "<p>" + "Plenty of text, as on any page that is more than a shell. " * 6 + '<a href="/">Home</a>'
+TEXT = (
+    "<p>"
+    + "Plenty of text, as on any page that is more than a shell. " * 6
+    + '<a href="/">Home</a>'
+)
 
 
 def targets(crawl, server, path="/"):
@@ -43,15 +47,39 @@ def test_links_that_scripts_add_are_found(crawl, serve):
     )
     found = targets(crawl(server.url, depth=0, settings={"CRAWL_SETTLE_SECONDS": 3}), server)
     scrolled = {link for link in found if link.startswith("/scroll/")}
-    assert found - scrolled == set("/ /plain /fetched /xhr /timer /frame-callback /module /#/route /popup /shadow /inner /in-frame".split())
+    assert found - scrolled == set(
+        [
+            "/",
+            "/plain",
+            "/fetched",
+            "/xhr",
+            "/timer",
+            "/frame-callback",
+            "/module",
+            "/#/route",
+            "/popup",
+            "/shadow",
+            "/inner",
+            "/in-frame",
+        ]
+    )
     assert 3 < len(scrolled) < 20
-    assert server.paths["/"] == 1 and "/picture.png" not in server.paths and "/popup" not in server.paths
+    assert (
+        server.paths["/"] == 1
+        and "/picture.png" not in server.paths
+        and "/popup" not in server.paths
+    )
 
 
 def test_routes_and_script_redirects_are_crawled(crawl, serve):
     source = "({'': () => add('#/a'), '#/a': () => add('#!b'), '#!b': () => location.replace('/away')})[location.hash]()"
     server = serve({"/": page("", ADD + source), "/away": html()})
-    assert crawl(server.url).field("depth", server.url) == {"/": 0, "/#/a": 1, "/#!b": 2, "/away": 3}
+    assert crawl(server.url).field("depth", server.url) == {
+        "/": 0,
+        "/#/a": 1,
+        "/#!b": 2,
+        "/away": 3,
+    }
 
 
 def mixed_site(needs_script):
@@ -64,7 +92,11 @@ def mixed_site(needs_script):
 def test_auto_renders_only_the_pages_that_need_it(crawl, serve):
     def one_in_ten(n):
         widget = f"<div id=related data-page={n}></div>" if n % 10 == 7 else ""
-        return page(TEXT + widget, "if ($('related')) add('/related/' + $('related').dataset.page)", "<script src=/site.js></script>")
+        return page(
+            TEXT + widget,
+            "if ($('related')) add('/related/' + $('related').dataset.page)",
+            "<script src=/site.js></script>",
+        )
 
     server = serve(mixed_site(one_in_ten))
     graph = crawl(server.url).graph()
@@ -76,15 +108,25 @@ def test_auto_renders_only_the_pages_that_need_it(crawl, serve):
 
 
 def test_a_late_sample_sends_auto_back_to_earlier_pages(crawl, serve):
-    server = serve(mixed_site(lambda n: page(TEXT, f"if ({n} > 1) add('/extra/{n}')", "<script src=/site.js></script>")))
+    server = serve(
+        mixed_site(
+            lambda n: page(
+                TEXT, f"if ({n} > 1) add('/extra/{n}')", "<script src=/site.js></script>"
+            )
+        )
+    )
     pages = crawl(server.url, connections=1).pages(server.url)
     assert {path for path in pages if "extra" in path} == {f"/extra/{n}" for n in range(2, 80)}
     assert pages["/extra/2"]["depth"] == 2
 
 
 def test_a_rendered_page_is_rendered_again_and_a_failure_erases_no_link(crawl, serve):
-    shell = Reply(page("", ADD + "fetch('/api').then(r => r.json()).then(add)"), headers={"ETag": '"1"'})
-    server = serve({"/": shell, "/api": in_turn(data("/first"), data("/second"), Reply(status=500))})
+    shell = Reply(
+        page("", ADD + "fetch('/api').then(r => r.json()).then(add)"), headers={"ETag": '"1"'}
+    )
+    server = serve(
+        {"/": shell, "/api": in_turn(data("/first"), data("/second"), Reply(status=500))}
+    )
     assert targets(crawl(server.url), server) == {"/first"}
     assert targets(crawl(server.url), server) == {"/second"}
     assert targets(crawl(server.url), server) == {"/second"}
@@ -107,7 +149,11 @@ def is_alive(process):
 
 
 def family_of(process, word):
-    return [child for child in psutil.Process(process.pid).children(recursive=True) if word(" ".join(child.cmdline()))]
+    return [
+        child
+        for child in psutil.Process(process.pid).children(recursive=True)
+        if word(" ".join(child.cmdline()))
+    ]
 
 
 VICTIMS = {
@@ -128,7 +174,10 @@ def test_a_browser_fault_costs_at_most_its_page(crawl, serve, fault):
         return data(1)
 
     routes = {f"/{n}": page("", ADD + f"add('/found/{n}')") for n in range(4)}
-    bad = page("<a href=/0></a><a href=/1></a><a href=/2></a><a href=/3></a>", "fetch('/strike').then(() => { while (%s); })" % str(fault == "loop").lower())
+    bad = page(
+        "<a href=/0></a><a href=/1></a><a href=/2></a><a href=/3></a>",
+        "fetch('/strike').then(() => { while (%s); })" % str(fault == "loop").lower(),
+    )
     server = serve({**routes, "/": bad, "/strike": in_turn(strike, data(1))})
     process = crawl.start(server.url, render="always", settings={"CRAWL_SETTLE_SECONDS": 3})
     pages = crawl.finish(process).pages(server.url)
@@ -139,9 +188,17 @@ def test_a_browser_fault_costs_at_most_its_page(crawl, serve, fault):
 
 
 def test_an_event_that_hangs_its_page_costs_only_itself(crawl, serve):
-    server = serve({"/": page('<button onclick="while (true);">Hang</button><a href=/next>Next</a>'), "/next": html()})
+    server = serve(
+        {
+            "/": page('<button onclick="while (true);">Hang</button><a href=/next>Next</a>'),
+            "/next": html(),
+        }
+    )
     crawl(server.url, spider="states", settings={"CRAWL_SETTLE_SECONDS": 2})
-    assert {t["element"]["text"]: [error["kind"] for error in t["errors"]] for t in crawl.db.transitions.find()} == {"Hang": ["crash"], "Next": []}
+    assert {
+        t["element"]["text"]: [error["kind"] for error in t["errors"]]
+        for t in crawl.db.transitions.find()
+    } == {"Hang": ["crash"], "Next": []}
 
 
 @pytest.mark.parametrize("spider", ["links", "states"])

@@ -5,7 +5,7 @@ from hashlib import md5
 
 import pytest
 
-from crawlproj.store.pages import zstd
+from crawlproj.store.compression import zstd
 from tests.servers import HANG_UP, Reply, html
 
 

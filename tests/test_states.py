@@ -7,9 +7,9 @@ import pytest
 
 from benchmarks.applications import Application
 from crawlproj.config import Config
+from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Connection
 from crawlproj.store.crawl import CrawlStore
-from crawlproj.store.pages import zstd
 from tests.apps import data, edges, install_libraries, page, texts
 from tests.conftest import wait_until
 from tests.servers import Reply, html

@@ -14,10 +14,10 @@ from crawlproj.browser.noise import learn_noise
 from crawlproj.browser.relay import Scene
 from crawlproj.browser.tab import Tab, TabLost
 from crawlproj.login import LoginLost
+from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document
 from crawlproj.store.exploration import ExplorationTable
 from crawlproj.store.ids import guid
-from crawlproj.store.pages import zstd
 from crawlproj.web.actions import is_action_text
 from crawlproj.web.urls import key_of, resolve
 

@@ -1,18 +1,13 @@
 """The queries behind the questions, the report and the exports."""
 
-import sys
 from collections.abc import AsyncIterator, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document, Table
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.scan import scan
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 LIVE: Document = {"gone": False}
 OWN: Document = {**LIVE, "check_only": {"$ne": True}}

@@ -1,6 +1,5 @@
 """The `pages` and `bodies` collections."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,7 +11,6 @@ from pymongo import UpdateOne
 from crawlproj.store.compression import zstd
 from crawlproj.store.connection import DUPLICATE_KEY, Document, Table, duplicates
 from crawlproj.store.ids import guid
-
 
 # What a page held when it was last read whole. A passing failure leaves these as they are.
 CONTENT_FIELDS = (
