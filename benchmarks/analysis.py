@@ -60,7 +60,7 @@ def generate(db, pages, seed):
             batch.append(page)
         db.pages.insert_many(batch)
     meta = {"_id": META_ID, "format": FORMAT, "spider": "links", "options": {}, "fence": 0}
-    progress = {"pass": 1, "state": FINISHED, "counters": {}, "first_origin": ORIGIN}
+    progress = {"pass": 1, "state": FINISHED, "counters": {}, "first_seed": f"{ORIGIN}/"}
     db.meta.insert_one({**meta, **progress, "passes": [{"number": 1, "started_at": started}]})
     return inlinks
 

@@ -1,5 +1,6 @@
 """Servers to measure against, and whole processes to measure."""
 
+import argparse
 import os
 import shutil
 import socket
@@ -16,6 +17,12 @@ import psutil
 
 ROOT = Path(__file__).parent.parent
 SCRAPY = str(Path(sys.executable).with_name("scrapy"))
+QUIET_BROWSER = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
 
 
 @dataclass
@@ -160,3 +167,29 @@ def require(condition, problem):
     """No time is reported for a wrong result."""
     if not condition:
         sys.exit(f"wrong result: {problem}")
+
+
+def report(runs, *, ratio=True):
+    """Print measurements by name, and how the last compares with each of the others."""
+    *_, last = runs.values()
+    for name, run in runs.items():
+        versus = (
+            f"   {run.seconds / last.seconds:.1f}x the time" if ratio and run is not last else ""
+        )
+        print(
+            f"  {name:34}{run.seconds:8.2f} s{run.cpu_seconds:8.2f} s CPU"
+            f"{run.megabytes:6.0f} MB{versus}",
+            flush=True,
+        )
+
+
+def run_cases(cases, description):
+    """The command line of a benchmark module: runs the named cases, or all."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("cases", nargs="*", help=", ".join(case.__name__ for case in cases))
+    chosen = parser.parse_args().cases
+    for case in cases:
+        if not chosen or case.__name__ in chosen:
+            print(f"{case.__name__}: {case.__doc__}", flush=True)
+            with scratch_folder() as folder:
+                case(folder)

@@ -1,6 +1,5 @@
 """The claims that are too slow, or too dependent on time, for the tests."""
 
-import argparse
 import os
 import random
 import signal
@@ -15,7 +14,7 @@ from benchmarks.harness import (
     measure,
     nginx,
     require,
-    scratch_folder,
+    run_cases,
     stored_graph,
 )
 from benchmarks.sites import Site
@@ -150,14 +149,5 @@ def wget_parity(folder):
     print(f"the same {len(theirs):,} pages")
 
 
-CASES = [politeness, million_seeds, catalogue, outage, ctrl_c, wget_parity]
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help=", ".join(case.__name__ for case in CASES))
-    chosen = parser.parse_args().cases
-    for case in CASES:
-        if not chosen or case.__name__ in chosen:
-            print(f"{case.__name__}: {case.__doc__}", flush=True)
-            with scratch_folder() as scratch:
-                case(scratch)
+    run_cases([politeness, million_seeds, catalogue, outage, ctrl_c, wget_parity], __doc__)

@@ -45,13 +45,14 @@ class StockSpider(scrapy.Spider):
         "REMOTE_CONTROL_ENABLED": False,
     }
     extractor = LinkExtractor()
+    meta = None
 
     async def start(self):
         urls = self.seeds.split()
         self.seen = set(urls)
         self.hosts = {urlsplit(url).netloc for url in urls}
         for url in urls:
-            yield scrapy.Request(url, dont_filter=True)
+            yield scrapy.Request(url, dont_filter=True, meta=self.meta)
 
     def parse(self, response):
         if not isinstance(response, HtmlResponse):
@@ -69,4 +70,4 @@ class StockSpider(scrapy.Spider):
             if url not in self.seen:
                 self.seen.add(url)
                 if urlsplit(url).netloc in self.hosts:
-                    yield scrapy.Request(url, dont_filter=True)
+                    yield scrapy.Request(url, dont_filter=True, meta=self.meta)

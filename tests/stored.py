@@ -35,7 +35,7 @@ def page(path, *links, to=None, **fields):
 
 
 def store(crawl, pages, spider="links"):
-    progress = {"pass": 1, "state": FINISHED, "counters": {}, "fence": 0, "first_origin": SITE}
+    progress = {"pass": 1, "state": FINISHED, "counters": {}, "fence": 0, "first_seed": f"{SITE}/"}
     passes = [{"number": 1, "started_at": datetime.now(UTC)}]
     crawl.db.meta.insert_one(
         {

@@ -47,22 +47,20 @@ def test_links_that_scripts_add_are_found(crawl, serve):
     )
     found = targets(crawl(server.url, depth=0, settings={"CRAWL_SETTLE_SECONDS": 3}), server)
     scrolled = {link for link in found if link.startswith("/scroll/")}
-    assert found - scrolled == set(
-        [
-            "/",
-            "/plain",
-            "/fetched",
-            "/xhr",
-            "/timer",
-            "/frame-callback",
-            "/module",
-            "/#/route",
-            "/popup",
-            "/shadow",
-            "/inner",
-            "/in-frame",
-        ]
-    )
+    assert found - scrolled == {
+        "/",
+        "/plain",
+        "/fetched",
+        "/xhr",
+        "/timer",
+        "/frame-callback",
+        "/module",
+        "/#/route",
+        "/popup",
+        "/shadow",
+        "/inner",
+        "/in-frame",
+    }
     assert 3 < len(scrolled) < 20
     assert (
         server.paths["/"] == 1
@@ -176,7 +174,7 @@ def test_a_browser_fault_costs_at_most_its_page(crawl, serve, fault):
     routes = {f"/{n}": page("", ADD + f"add('/found/{n}')") for n in range(4)}
     bad = page(
         "<a href=/0></a><a href=/1></a><a href=/2></a><a href=/3></a>",
-        "fetch('/strike').then(() => { while (%s); })" % str(fault == "loop").lower(),
+        f"fetch('/strike').then(() => {{ while ({int(fault == 'loop')}); }})",
     )
     server = serve({**routes, "/": bad, "/strike": in_turn(strike, data(1))})
     process = crawl.start(server.url, render="always", settings={"CRAWL_SETTLE_SECONDS": 3})

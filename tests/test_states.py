@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -81,7 +82,8 @@ def test_a_kill_resumes_and_the_graph_answers_questions(crawl, serve):
         await connection.close()
         return answers
 
-    path, into, out = asyncio.new_event_loop().run_until_complete(ask())
+    with ThreadPoolExecutor(1) as thread:  # the reactor has this thread's loop
+        path, into, out = thread.submit(asyncio.run, ask()).result()
     assert (len(path), len(out)) == (deepest["depth"], 3) and path[-1] in into
 
 

@@ -129,7 +129,7 @@ class Tab:
         """Begin to load a page. `call` waits for it."""
         self.park()
         if "#" in url:  # or this might only move within the present document
-            await self._send("Page.navigate", url="about:blank")
+            await self._guarded(self._page.goto("about:blank"))
         self.loads += 1
         self.scene = scene
         self._loading = True

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from crawlproj.analysis.output import STANDARD_OUTPUT, Output
 from crawlproj.analysis.subject import Subject
+from crawlproj.web.urls import origin_of
 from crawlproj.errors import UsageError
 from crawlproj.store.findings import INDEXABLE
 
@@ -29,7 +30,7 @@ async def write(subject: Subject, output: Output, table: str | None) -> int:
         path = output.path.with_stem(f"{output.path.stem}-{len(parts) + 1}")
         with output.open(path) as part:
             part.write(_document("urlset", entries))
-        location = escape(f"{subject.meta['first_origin']}/{quote(path.name)}")
+        location = escape(f"{origin_of(subject.meta['first_seed'])}/{quote(path.name)}")
         parts.append(f"<sitemap><loc>{location}</loc></sitemap>\n".encode())
 
     async for entry in _entries(subject):

@@ -31,7 +31,7 @@ async def render(subject: Subject) -> bytes:
     sections = [section for build in SECTIONS if (section := await build(subject))]
     started = meta["passes"][-1]["started_at"] if meta["passes"] else datetime.now(UTC)
     data = {
-        "site": host_of(meta["first_origin"]) if meta.get("first_origin") else subject.store.name,
+        "site": host_of(meta["first_seed"]) if meta.get("first_seed") else subject.store.name,
         "crawl": subject.store.name,
         "facts": [
             f"Pages: {summary['pages']:,}",
