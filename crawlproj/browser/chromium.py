@@ -33,8 +33,15 @@ _ARGUMENTS = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
+    "--disable-gpu",
+    # This replaces Playwright's list, so it repeats what matters of that. Without
+    # RenderDocument, a tab keeps its frame from page to page, which is a fifth faster.
+    "--disable-features=RenderDocument,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
+    "PaintHolding,MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch,"
+    "AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync",
     "--js-flags=--max-old-space-size=1024",
 ]
+_MOUSE = "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"
 _NO_NETWORK = {"server": "http://nowhere.invalid:1", "bypass": "<-loopback>"}
 _START_SECONDS = 60
 _STOP_SECONDS = 1.5
@@ -121,13 +128,13 @@ class Chromium(Shared):
         settings = self.crawler.settings
         config = PlaywrightConfig.from_settings(settings)
         given = config.launch_options
-        images = [] if self._run.options.screenshots else ["--blink-settings=imagesEnabled=false"]
+        images = f"{_MOUSE},imagesEnabled={str(self._run.options.screenshots).lower()}"
         config.launch_options = {
             "executable_path": find_chromium(),
             "chromium_sandbox": os.geteuid() != 0,
             "handle_sigint": False,
             **given,
-            "args": [*_ARGUMENTS, *images, *given.get("args", [])],
+            "args": [*_ARGUMENTS, f"--blink-settings={images}", *given.get("args", [])],
         }
         self._provider = load_object(
             settings.get("PLAYWRIGHT_BROWSER_PROVIDER") or DEFAULT_BROWSER_PROVIDER

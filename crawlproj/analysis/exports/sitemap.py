@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from crawlproj.analysis.output import STANDARD_OUTPUT, Output
 from crawlproj.analysis.subject import Subject
-from crawlproj.web.urls import origin_of
 from crawlproj.errors import UsageError
 from crawlproj.store.findings import INDEXABLE
+from crawlproj.web.urls import origin_of
 
 # The limits of sitemaps.org.
 _MOST_URLS = 50_000
