@@ -151,9 +151,14 @@ def run_stock(spider_file, uri, **arguments):
     """Run a baseline spider where no project's settings apply."""
     path = Path(__file__).with_name(spider_file)
     command = crawl_command(path, {"MONGO_URI": uri}, (SCRAPY, "runspider"), **arguments)
-    env = {name: value for name, value in os.environ.items() if name != "SCRAPY_SETTINGS_MODULE"}
     with scratch_folder() as folder:
-        return measure(command, cwd=folder, env=env)
+        return measure(command, cwd=folder, env=outside_project())
+
+
+def outside_project(env=os.environ):
+    """An environment that does not lead to this checkout."""
+    ours = ("SCRAPY_SETTINGS_MODULE", "PYTHONPATH")
+    return {name: value for name, value in env.items() if name not in ours}
 
 
 def stored_graph(pages):

@@ -18,6 +18,7 @@ class Site:
     shared_links: int = 20
     own_links: int = 40
     page_bytes: int = 22_000
+    mirrors: tuple[str, ...] = ()  # origins that serve this site; each page links to one of them
 
     def path(self, page: int) -> str:
         return f"/section-{page % 50}/page-{page}.html" if page else "/"
@@ -40,9 +41,17 @@ class Site:
 
     def graph(self, origin: str) -> dict[str, list[str]]:
         return {
-            origin + self.path(page): [origin + self.path(t) for t in dict.fromkeys(targets)]
+            origin + self.path(page): list(
+                dict.fromkeys([*(origin + self.path(t) for t in targets), *self._abroad(page)])
+            )
             for page, targets in enumerate(self.targets)
         }
+
+    def graph_of_mirrors(self) -> dict[str, list[str]]:
+        return {url: links for origin in self.mirrors for url, links in self.graph(origin).items()}
+
+    def _abroad(self, page: int) -> list[str]:
+        return [self.mirrors[page % len(self.mirrors)] + self.path(page)] if self.mirrors else []
 
     def depths(self, origin: str) -> dict[str, int]:
         depths, queue = {0: 0}, deque([0])
@@ -71,6 +80,7 @@ class Site:
             f"<p>{self._prose[start : start + length]} {anchor}</p>"
             for start, anchor in zip(starts, anchors[split:], strict=True)
         )
+        body += "".join(f'<a href="{url}">Mirror</a>' for url in self._abroad(page))
         return (
             f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>Page {page}'
             f"</title></head>\n<body><nav><ul>{menu}</ul></nav>\n<main>{body}</main></body></html>"

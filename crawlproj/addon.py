@@ -5,6 +5,7 @@ from typing import Any
 from scrapy.settings import BaseSettings
 
 from crawlproj import __version__
+from crawlproj.shared import Component
 
 USER_AGENT = f"crawlproj/{__version__} (link graph crawler; obeys robots.txt)"
 
@@ -48,6 +49,29 @@ _FRONTIER_BASES: dict[str, dict[str, Any]] = {
         "crawlproj.display.progress.Progress": 0,
     },
 }
+
+
+_GUEST_HANDLER = "crawlproj.guest.handler.GuestHandler"
+_GUEST_COMPONENTS: dict[str, dict[str, Any]] = {
+    "DOWNLOADER_MIDDLEWARES": {
+        "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
+        "crawlproj.guest.gate.GateMiddleware": 950,
+    },
+    "SPIDER_MIDDLEWARES": {"crawlproj.guest.gate.LineageMiddleware": 10},
+    "DOWNLOAD_HANDLERS": {"http": _GUEST_HANDLER, "https": _GUEST_HANDLER},
+}
+
+
+class Addon(Component):
+    """Gives another project's spiders the per-IP delay, robots.txt, the guard and the graph."""
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        if hasattr(self.crawler.spidercls, "parse_arguments"):
+            return  # one of ours, which has all that
+        for name, components in _GUEST_COMPONENTS.items():
+            settings[name].setdict(components, priority="addon")
+        retried = [*settings.getlist("RETRY_EXCEPTIONS"), "crawlproj.outcomes.FetchError"]
+        settings.set("RETRY_EXCEPTIONS", retried, priority="addon")
 
 
 def use_frontier(settings: BaseSettings) -> None:

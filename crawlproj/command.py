@@ -19,6 +19,9 @@ from crawlproj.display.terminal import say
 from crawlproj.errors import CrawlError, UsageError
 
 if TYPE_CHECKING:
+    from scrapy import Spider
+    from scrapy.spiderloader import SpiderLoaderProtocol
+
     from crawlproj.store.connection import Connection
 
 
@@ -27,12 +30,20 @@ def one_line_errors(command: ScrapyCommand) -> Iterator[None]:
     try:
         yield
     except CrawlError as error:
-        say(f"error: {error}")
+        say(f"error: {error}", command.settings["LOG_FILE"] if command.settings else None)
         command.exitcode = error.exit_status
     except BrokenPipeError:  # as in `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         command.exitcode = 130
+
+
+def spider_named(spiders: SpiderLoaderProtocol, args: list[str]) -> type[Spider]:
+    if len(args) != 1 or args[0] not in spiders.list():
+        given = f", not {' '.join(args)!r}" if args else ""
+        names = ", ".join(sorted(spiders.list()))
+        raise UsageError(f"name one spider ({names}){given}; arguments go after -a")
+    return spiders.load(args[0])
 
 
 def print_json(data: object) -> None:

@@ -61,6 +61,13 @@ def _login(text: str) -> str:
     return text
 
 
+def _logins(text: str) -> dict[str, str]:
+    logins = json.loads(text)
+    if not isinstance(logins, dict):
+        raise ValueError('expected JSON such as {"https://example.org": "user:password"}')
+    return {_origin(origin): str(login) for origin, login in logins.items()}
+
+
 def _header_value(text: str) -> str:
     if not text.isprintable():
         raise ValueError("a header cannot hold line breaks or control characters")
@@ -105,6 +112,7 @@ class Config:
 
     proxy: str | None = _setting("CRAWL_PROXY", None, _proxy)
     auth: str | None = _setting("CRAWL_AUTH", None, _login)
+    logins: dict[str, str] | None = _setting("CRAWL_LOGINS", None, _logins)
     headers: dict[str, str] | None = _setting("CRAWL_HEADERS", None, _headers)
     cookies: str | None = _setting("CRAWL_COOKIES", None, _header_value)
     auth_origin: str | None = _setting("CRAWL_AUTH_ORIGIN", None, _origin)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import re
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from crawlproj.config import Config
-from crawlproj.errors import CrawlError
+from crawlproj.errors import CrawlError, UsageError
 from crawlproj.options import Options
 from crawlproj.outcomes import Postponed
 from crawlproj.shared import Shared
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
+_GUEST_ARGUMENTS = ("crawl", "delay", "connections", "private", "robots", "bodies")
+
 
 class Run(Shared):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self.config = Config.read(crawler.settings)
-        self.options: Options = crawler.spider.options  # type: ignore[union-attr]
+        own = getattr(crawler.spider, "options", None)
+        self.options = own if isinstance(own, Options) else _options_of_guest(crawler)
         self.agent = product_token(
             crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"]
         )
@@ -77,3 +81,11 @@ class Run(Shared):
             logger.error("A background task failed", exc_info=error)
             error = CrawlError(f"internal error: {error!r}")
         self.abort(error)
+
+
+def _options_of_guest(crawler: Crawler) -> Options:
+    """Another project's spider has arguments of its own, so ours come from a setting."""
+    given, name = crawler.settings.getdict("CRAWL_OPTIONS"), crawler.spidercls.name
+    if unknown := given.keys() - set(_GUEST_ARGUMENTS):
+        raise UsageError(f"CRAWL_OPTIONS takes {', '.join(_GUEST_ARGUMENTS)}, not {min(unknown)!r}")
+    return Options.parse(name, "links", {"crawl": re.sub(r"[^\w-]", "-", name), **given})

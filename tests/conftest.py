@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.harness import ROOT, SCRAPY, crawl_command, database, stored_graph
-from tests.servers import NameServer, Server
+from benchmarks.sites import Site
+from tests.servers import NameServer, Server, routes_of
 
 PUBLIC_DATA = ROOT.parent / "shared" / "data"
 
@@ -136,3 +137,17 @@ def embedded(crawl, tmp_path):
     del crawl.env["MONGO_URI"]
     crawl.env["CRAWL_DATA_DIR"] = str(tmp_path / "data")
     return crawl
+
+
+@pytest.fixture
+def mirrors(serve):
+    """Makes one generated site on several addresses, with links between them."""
+
+    def start(addresses, pages):
+        servers = [serve({}, f"127.0.2.{n + 1}") for n in range(addresses)]
+        site = Site(pages, own_links=5, page_bytes=2000, mirrors=tuple(s.url for s in servers))
+        for server in servers:
+            server.routes = routes_of(site)
+        return site, servers
+
+    return start

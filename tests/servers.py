@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+JITTER = 0.005  # allowed on a gap between requests
 _SO_TIMESTAMPNS = 35
 
 

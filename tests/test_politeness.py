@@ -6,9 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from tests.conftest import wait_until
-from tests.servers import HANG_UP, Reply, gaps, html, in_turn, most_at_once, redirect
-
-JITTER = 0.005
+from tests.servers import HANG_UP, JITTER, Reply, gaps, html, in_turn, most_at_once, redirect
 
 
 def fan(pages, answer=html()):  # noqa: B008

@@ -1,14 +1,20 @@
 """Scrapy's `crawl`, with arguments checked first and an exit status that tells the truth."""
 
+from __future__ import annotations
+
 import gc
 import resource
 from argparse import Namespace
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from scrapy.commands import crawl
 
-from crawlproj.command import one_line_errors
+from crawlproj.command import one_line_errors, spider_named
 from crawlproj.errors import UsageError
+
+if TYPE_CHECKING:
+    from crawlproj.config import Config
 
 _OPEN_FILES = 65_536
 
@@ -20,16 +26,14 @@ class Command(crawl.Command):
 
         assert self.crawler_process is not None and self.settings is not None
         with one_line_errors(self):
-            spiders = self.crawler_process.spider_loader
-            if len(args) != 1 or args[0] not in spiders.list():
-                given = f", not {' '.join(args)!r}" if args else ""
-                names = ", ".join(sorted(spiders.list()))
-                raise UsageError(f"name one spider ({names}){given}; arguments go after -a")
-            parse_arguments = getattr(spiders.load(args[0]), "parse_arguments", None)
-            if parse_arguments is None:
+            spider = spider_named(self.crawler_process.spider_loader, args)
+            if not hasattr(spider, "parse_arguments"):
                 return super().run(args, opts)
-            Config.read(self.settings)
-            options = parse_arguments(opts.spargs)
+            config = Config.read(self.settings)
+            if "_job" in opts.spargs:
+                _refuse_unbound_credentials(config)
+            opts.spargs.pop("_version", None)  # Scrapyd's choice of egg
+            options = spider.parse_arguments(opts.spargs)
             _tune_process()
             crawler = self.crawler_process.create_crawler(args[0])
             self.crawler_process.crawl(crawler, options)
@@ -39,6 +43,14 @@ class Command(crawl.Command):
             elif failure := Run.from_crawler(crawler).failure:
                 self.exitcode = failure.exit_status
         return None
+
+
+def _refuse_unbound_credentials(config: Config) -> None:
+    """A Scrapyd server's environment serves every job, whatever its seeds are."""
+    if (config.auth or config.headers or config.cookies) and not config.auth_origin:
+        raise UsageError(
+            "under Scrapyd, CRAWL_AUTH, CRAWL_HEADERS and CRAWL_COOKIES need CRAWL_AUTH_ORIGIN"
+        )
 
 
 def _tune_process() -> None:

@@ -13,14 +13,16 @@ from typing import TYPE_CHECKING
 from scrapy import signals
 
 from crawlproj.display.summary import pages_in, summary, verdict
-from crawlproj.display.terminal import harmless, say
+from crawlproj.display.terminal import say
 from crawlproj.frontier.scheduler import FrontierScheduler
 from crawlproj.run import Run
 from crawlproj.shared import Component
+from crawlproj.store.meta import RUNNING
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
+    from crawlproj.store.connection import Document
     from crawlproj.store.crawl import CrawlStore
 
 _LIVE_SECONDS = 0.5
@@ -72,53 +74,53 @@ async def show_progress(store: CrawlStore, write_line: Callable[[str], None]) ->
             await asyncio.sleep(_LIVE_SECONDS if sys.stderr.isatty() else _PLAIN_SECONDS)
 
 
+def announcement(crawl: str, meta: Document) -> str:
+    if meta["state"] != RUNNING:
+        return f"{crawl} has nothing to resume: give -a seeds for a new pass."
+    return f"Crawling {crawl}, pass {meta['pass']}. Ctrl-C stops; nothing is lost."
+
+
 class Progress(Component):
+    """In a team, the leader speaks for all, and a worker only reports its own failure."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._run = Run.from_crawler(crawler)
         self._scheduler = FrontierScheduler.from_crawler(crawler)
-        self._shown = crawler.settings.getbool("CRAWL_PROGRESS", True)
+        self._in_team = crawler.settings.getbool("CRAWL_IN_TEAM")
         self._started = monotonic()
         self._display: asyncio.Task[None] | None = None
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
 
     def _opened(self) -> None:
-        if self._scheduler.is_open and self._shown:
+        if self._in_team:
+            asyncio.get_running_loop().add_reader(sys.stdin, self._dismissed)
+        elif self._scheduler.is_open:
             worker = self._scheduler.worker
-            if worker.is_over:
-                self._say(
-                    f"{worker.store.name} has nothing to resume: give -a seeds for a new pass."
-                )
-                return
-            self._say(
-                f"Crawling {worker.store.name}, pass {worker.pass_number}. "
-                "Ctrl-C stops; nothing is lost."
-            )
-            self._display = asyncio.create_task(show_progress(worker.store, self._say))
+            self._say(announcement(worker.store.name, worker.meta_at_start))
+            if not worker.is_over:
+                self._display = asyncio.create_task(show_progress(worker.store, self._say))
+
+    def _dismissed(self) -> None:
+        asyncio.get_running_loop().remove_reader(sys.stdin)
+        self._run.stop("shutdown")
 
     async def _closed(self, reason: str) -> None:
         if self._display:
             self._display.cancel()
             await asyncio.gather(self._display, return_exceptions=True)
-        scheduler = self._scheduler
-        if scheduler.meta and scheduler.connection:
-            lines = summary(
-                self._run.options.crawl,
-                scheduler.connection.place,
-                scheduler.meta,
-                monotonic() - self._started,
-                reason,
-            )
-            for line in lines if self._shown else ():
+        outcome, connection = self._scheduler.outcome, self._scheduler.connection
+        if outcome and connection and not self._in_team:
+            seconds = monotonic() - self._started
+            for line in summary(
+                self._run.options.crawl, connection.place, outcome, seconds, reason
+            ):
                 self._say(line)
-            if failure := verdict(scheduler.meta, scheduler.failed_seed):
+            if failure := verdict(outcome, outcome.get("failed_seed")):
                 self._run.note_failure(failure)
         if self._run.failure:
             self._say(f"error: {self._run.failure}")
 
     def _say(self, line: str) -> None:
-        say(line)
-        if log_file := self.crawler.settings["LOG_FILE"]:  # all that Scrapyd's users see
-            with open(log_file, "a", encoding="utf-8") as log:
-                print(harmless(line), file=log)
+        say(line, self.crawler.settings["LOG_FILE"])

@@ -12,8 +12,11 @@ def harmless(text: object) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
-def say(line: str) -> None:
+def say(line: str, log_file: str | None = None) -> None:
     print(harmless(line), file=sys.stderr, flush=True)
+    if log_file:  # all that Scrapyd's users see
+        with open(log_file, "a", encoding="utf-8") as log:
+            print(harmless(line), file=log)
 
 
 def program() -> str:

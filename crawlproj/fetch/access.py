@@ -33,9 +33,8 @@ class Access(Shared):
     @cached_property
     def _given(self) -> dict[str, dict[str, str]]:
         config, seeds = self._run.config, self._run.options.seeds
-        given = {
-            origin: _basic(login) for origin, login in (seeds.credentials if seeds else {}).items()
-        }
+        logins = {**(config.logins or {}), **(seeds.credentials if seeds else {})}
+        given = {origin: _basic(login) for origin, login in logins.items()}
         if origin := config.auth_origin or self.first_origin:
             headers = given.setdefault(origin, {})
             headers.update(config.headers or {})

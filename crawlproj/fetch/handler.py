@@ -8,6 +8,7 @@ import os
 import ssl
 from contextvars import ContextVar
 from math import inf
+from sys import maxsize
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
@@ -65,6 +66,7 @@ class _Connector(aiohttp.TCPConnector):
 
 class HttpHandler(Shared):
     lazy = False
+    keeps_cookies = True
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -110,13 +112,19 @@ class HttpHandler(Shared):
                 turn.address.open_requests -= 1
 
     async def _download(self, request: Request, turn: Turn) -> Response:
-        url, seconds = request.url.partition("#")[0], self._config.response_seconds
-        origin = origin_of(url)
+        url, meta = request.url.partition("#")[0], request.meta
+        origin, seconds = (
+            origin_of(url),
+            meta.get("download_timeout", self._config.response_seconds),
+        )
         own = dict(request.headers.to_tuple_list()) if request.headers else {}
-        uses_jar = not request.meta.get("dont_merge_cookies")
+        uses_jar = self.keeps_cookies and not meta.get("dont_merge_cookies")
         headers = {"Host": host_of(origin), **self._headers, **own}
         headers.update(self._access.headers_for(url, origin, own.get("Cookie"), uses_jar=uses_jar))
-        target, server_name = self._route(url, origin, turn)
+        proxy = meta.get("proxy") or self._config.proxy
+        in_tunnel = url.startswith("https") or not proxy  # where the site would see this header
+        login = headers.pop("Proxy-Authorization", None) if in_tunnel else None
+        target, server_name = (_verbatim(url), None) if proxy else _route(url, origin, turn)
         chunks: list[bytes] = []
         reply = None
         try:
@@ -133,6 +141,8 @@ class HttpHandler(Shared):
                     data=request.body or None,
                     allow_redirects=False,
                     server_hostname=server_name,
+                    proxy=proxy,
+                    proxy_headers={"Proxy-Authorization": login} if login else None,
                 )
                 request.meta["download_latency"] = monotonic() - (turn.sent_at or 0)
                 flag = await self._read(reply, request, chunks)
@@ -161,27 +171,11 @@ class HttpHandler(Shared):
         )
         return Response(request.url, status=101)
 
-    def _route(self, url: str, origin: str, turn: Turn) -> tuple[URL, str | None]:
-        """Where to connect, and the name that the certificate must then have."""
-        if self._config.proxy:
-            return _verbatim(url), None
-        if (ip := real_ip(turn.address.ip)) is None:
-            raise FetchError("name not resolved", Trouble.UNREACHABLE)
-        name = hostname_of(origin)
-        if name == ip:
-            return _verbatim(url), None
-        direct = url.replace(
-            f"//[{name}]" if ":" in name else f"//{name}",
-            f"//[{ip}]" if ":" in ip else f"//{ip}",
-            1,
-        )
-        return _verbatim(direct), name if url.startswith("https") else None
-
     async def _read(
         self, reply: aiohttp.ClientResponse, request: Request, chunks: list[bytes]
     ) -> str | None:
         """Read as much of the body as is wanted into `chunks`, and say why if that is not all."""
-        limit = request.meta.get("download_maxsize", self._config.max_bytes)
+        limit = request.meta.get("download_maxsize", self._config.max_bytes) or maxsize
         limit_for = request.meta.get("body_limit")
         content, size = reply.content, 0
         while chunk := await content.readany():
@@ -200,6 +194,21 @@ class HttpHandler(Shared):
     async def close(self) -> None:
         if self._session:
             await self._session.close()
+
+
+def _route(url: str, origin: str, turn: Turn) -> tuple[URL, str | None]:
+    """Where to connect, and the name that the certificate must then have."""
+    if (ip := real_ip(turn.address.ip)) is None:
+        raise FetchError("name not resolved", Trouble.UNREACHABLE)
+    name = hostname_of(origin)
+    if name == ip:
+        return _verbatim(url), None
+    direct = url.replace(
+        f"//[{name}]" if ":" in name else f"//{name}",
+        f"//[{ip}]" if ":" in ip else f"//{ip}",
+        1,
+    )
+    return _verbatim(direct), name if url.startswith("https") else None
 
 
 def _verbatim(url: str) -> URL:

@@ -15,10 +15,12 @@ from crawlproj.seeds import Seeds
 from crawlproj.store.connection import Connection, Document
 from crawlproj.store.crawl import CrawlStore, find_crawl
 from crawlproj.store.entries import SEED, SOUND, TRUSTED, Lead
+from crawlproj.store.exploration import held_back
 from crawlproj.store.meta import BUDGET_SPENT, FINISHED, RUNNING, SEEDING
 
 BUDGETS = ("pages", "host_pages", "depth", "states", "clicks")
 _SEEDS_PER_WRITE = 10_000
+_ENDPOINTS_SHOWN = 10
 _SEED_MARKS = {False: frozenset({SEED, SOUND}), True: frozenset({SEED, SOUND, TRUSTED})}
 _COUNTERS_OF_PAGES = (
     "ok",
@@ -37,18 +39,22 @@ _COUNTERS_OF_PAGES = (
 
 async def open_crawl(connection: Connection, options: Options) -> CrawlStore:
     """Find or make the crawl's database, and bring the options into line with it."""
-    if options.seeds is None:
-        store, found = await find_crawl(connection, options.crawl)
-        options.crawl = store.name
-    else:
-        store = CrawlStore(connection, options.crawl)
-        while (meta := await store.read_meta()) is None:
-            await store.meta.create(options.spider, options.given)
-        found = meta
-    options.reconcile(found["spider"], found["options"])
-    if found["state"] == SEEDING:
-        await store.create_indexes()
+    if options.seeds:
+        return (await make_crawl(connection, options))[0]
+    store, meta = await find_crawl(connection, options.crawl)
+    options.crawl = store.name
+    options.reconcile(meta["spider"], meta["options"])
     return store
+
+
+async def make_crawl(connection: Connection, options: Options) -> tuple[CrawlStore, Document]:
+    store = CrawlStore(connection, options.crawl)
+    while (meta := await store.read_meta()) is None:
+        await store.meta.create(options.spider, options.given)
+    options.reconcile(meta["spider"], meta["options"])
+    if meta["state"] == SEEDING:
+        await store.prepare()
+    return store, meta
 
 
 async def open_pass(store: CrawlStore, options: Options, membership: Membership) -> Document:
@@ -122,5 +128,15 @@ async def end_pass(store: CrawlStore, meta: Document, run: Run, *, budget_spent:
     counters = Counter(others | own) + await store.pages.tally(number)
     if budget_spent:
         counters["queued"] = max(1, meta["counters"].get("queued", 0))
-    held_back = budget_spent or any(gap in BUDGETS for gap in meta["gaps"])
-    await store.meta.end_pass(number, BUDGET_SPENT if held_back else FINISHED, counters)
+    limited = budget_spent or any(gap in BUDGETS for gap in meta["gaps"])
+    await store.meta.end_pass(number, BUDGET_SPENT if limited else FINISHED, counters)
+
+
+async def read_outcome(store: CrawlStore) -> Document:
+    """`meta`, with what else the summary tells of."""
+    meta = await store.meta.current()
+    if meta["counters"].get("states"):
+        meta["held_back"] = await held_back(store, _ENDPOINTS_SHOWN)
+    if not meta["counters"].get("seeds_fetched"):
+        meta["failed_seed"] = await store.pages.failed_seed(meta["pass"])
+    return meta

@@ -17,7 +17,7 @@ from scrapy.utils.defer import deferred_from_coro
 from crawlproj.errors import CrawlError
 from crawlproj.fetch.access import Access
 from crawlproj.frontier.membership import Membership
-from crawlproj.frontier.passes import open_crawl, open_pass
+from crawlproj.frontier.passes import open_crawl, open_pass, read_outcome
 from crawlproj.frontier.pump import Pump
 from crawlproj.frontier.worker import Worker
 from crawlproj.run import Run
@@ -25,7 +25,6 @@ from crawlproj.sandbox import Sandbox
 from crawlproj.scrapy_internals import wake_engine
 from crawlproj.shared import Shared
 from crawlproj.store.connection import Connection, Document
-from crawlproj.store.exploration import held_back
 from crawlproj.web.urls import origin_of
 
 if TYPE_CHECKING:
@@ -47,8 +46,7 @@ class FrontierScheduler(Shared, BaseScheduler):
         self._run = Run.from_crawler(crawler)
         self.sandbox = Sandbox(self._run.config.parse_bytes)
         self.connection: Connection | None = None
-        self.meta: Document | None = None  # as it was when this worker left
-        self.failed_seed: Document | None = None
+        self.outcome: Document | None = None  # as it was when this worker left
         self.is_open = False
         self._membership: Membership | None = None
         self._own_requests: deque[Request] = deque()
@@ -172,13 +170,7 @@ class FrontierScheduler(Shared, BaseScheduler):
     async def _leave(self) -> None:
         if self.is_open:
             await self.worker.stop()
-            self.meta = await self.worker.store.meta.current()
-            if self._run.options.kind == "states":
-                self.meta["held_back"] = await held_back(self.worker.store, 10)
-            if not self.meta["counters"].get("seeds_fetched"):
-                self.failed_seed = await self.worker.store.pages.failed_seed(
-                    self.worker.pass_number
-                )
+            self.outcome = await read_outcome(self.worker.store)
         for pump in self._pumps:
             pump.stop()
         await asyncio.gather(*self._pumps.values(), return_exceptions=True)

@@ -45,6 +45,7 @@ class Worker:
         self._wake = wake
         self._membership = membership
         self.store = store
+        self.meta_at_start = meta
         self.pass_number: int = meta["pass"]
         self.is_over = meta["state"] != RUNNING
         self.traps = TrapDetector(run.config.trap_patience or 1 << 40)

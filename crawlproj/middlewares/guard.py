@@ -28,11 +28,14 @@ class GuardMiddleware(Middleware):
     def forbids(self, ip: str) -> bool:
         return is_private(ip) and not is_within(ip, self.options.private)
 
+    async def address_of(self, origin: str) -> str:
+        return await self.worker.steward.address_of(origin)
+
     async def _turn_for(self, request: Request) -> Turn:
         if (url := resolve_key(request.url)) is None:
             raise Refused("scheme")
         origin, clocks = origin_of(url), Clocks.from_crawler(self.crawler)
-        ip = request.meta.get("bound_address") or await self.worker.steward.address_of(origin)
+        ip = request.meta.get("bound_address") or await self.address_of(origin)
         if not request.meta.get("takes_turn", True):
             # Only the page's own address is leased; a CDN's serves every worker's pages.
             lessor = clocks.lessor if ip == request.meta["opened_address"] else None

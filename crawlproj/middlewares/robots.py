@@ -26,6 +26,9 @@ EXPIRY_SECONDS = 24 * 3600
 MAX_REDIRECTS = 10
 _CACHE_BYTES = 16 * 1024 * 1024
 _BYTES_PER_HOST = 2048
+_PAST_STOCK_MIDDLEWARES = dict.fromkeys(
+    ("dont_redirect", "dont_retry", "dont_cache", "allow_offsite"), True
+)
 
 
 class RobotsMiddleware(Middleware):
@@ -63,8 +66,11 @@ class RobotsMiddleware(Middleware):
             )
         return await asyncio.shield(self._fetches[origin])
 
+    async def is_seed_host(self, origin: str) -> bool:
+        return await self.worker.scope.is_seed_host(origin)
+
     async def _read(self, origin: str, ip: str) -> RobotsRules:
-        ignored = self.options.robots == "ignore" and await self.worker.scope.is_seed_host(origin)
+        ignored = self.options.robots == "ignore" and await self.is_seed_host(origin)
         rules = self.cache[origin] = RobotsRules(
             b"" if ignored else await self._fetch(origin, ip), self.run.agent
         )
@@ -100,6 +106,7 @@ class RobotsMiddleware(Middleware):
             "opened_address": ip,
             "bound_address": ip if at_home else None,
             "download_maxsize": MAX_ROBOTS_BYTES + 1,
+            **_PAST_STOCK_MIDDLEWARES,
         }
         try:
             return await self.crawler.engine.download_async(Request(url, meta=meta))

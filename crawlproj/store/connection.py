@@ -122,6 +122,7 @@ class Table:
     def __init__(self, connection: Connection, database: str, name: str) -> None:
         self.collection: AsyncCollection[Document] = connection.database(database)[name]
         self.run = connection.run
+        self.is_sharded = connection.is_sharded
 
     async def find(
         self, query: Document, fields: Iterable[str] | None = None, **how: Any

@@ -8,6 +8,7 @@ from crawlproj.store.connection import Connection, Document, Table
 from crawlproj.store.meta import FORMAT, MetaTable
 from crawlproj.store.pages import PagesTable
 from crawlproj.store.script_groups import ScriptGroupsTable
+from crawlproj.store.sharding import shard
 from crawlproj.store.states import StateGraph
 
 _INDEXES = {"frontier": frontier.INDEXES, "hosts": hosts.INDEXES, "leases": leases.INDEXES}
@@ -49,7 +50,11 @@ class CrawlStore:
             )
         return meta
 
-    async def create_indexes(self) -> None:
+    async def prepare(self) -> None:
+        """Shard the collections, where that is possible, and index them."""
+        if self.connection.is_sharded:
+            await shard(self.connection, self.name)
+
         async def create(name: str) -> None:
             collection = self.table(name).collection
             await self.connection.run(lambda: collection.create_indexes(_INDEXES[name]))

@@ -29,8 +29,8 @@ class FrontierTable:
         """The stored lead of each entry that exists: None for one from an earlier pass."""
         found: dict[bytes, Lead | None] = {}
         for start in range(0, len(entries), _IDS_PER_QUERY):
-            query = _matching(entries[start : start + _IDS_PER_QUERY])
-            for row in await self._table.find(query, ("pass", "depth", "marks")):
+            query = self._matching(entries[start : start + _IDS_PER_QUERY])
+            for row in await self._table.find(query, ("pass", "depth", "marks"), hint="_id_"):
                 current = row["pass"] >= self._pass
                 found[row["_id"]] = Lead(row["depth"], frozenset(row["marks"])) if current else None
         return found
@@ -41,11 +41,28 @@ class FrontierTable:
         groups: defaultdict[tuple[Lead, int], list[Entry]] = defaultdict(list)
         for entry in [*existing, *(new[index] for index in raced)]:
             groups[entry.lead, entry.rank].append(entry)
-        changes = [
-            UpdateMany({**_matching(group), "pass": {"$lte": self._pass}}, self._merge(lead, rank))
-            for (lead, rank), group in groups.items()
-        ]
+        changes = []
+        for (lead, rank), group in groups.items():
+            changes += self._updates(group, {"$lte": self._pass}, self._merge(lead, rank))
         duplicates(await self._table.write(changes))
+
+    def _matching(self, entries: Sequence[Entry]) -> Document:
+        query: Document = {"_id": {"$in": [entry.id for entry in entries]}}
+        if self._table.is_sharded:
+            query["origin"] = {"$in": list({entry.origin for entry in entries})}
+        return query
+
+    def _updates(
+        self, entries: list[Entry], of_pass: object, change: list[Document]
+    ) -> list[UpdateMany]:
+        """On a cluster, one for each host: an update of several shards can miss a moving chunk."""
+        groups: defaultdict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            groups[entry.origin if self._table.is_sharded else ""].append(entry)
+        return [
+            UpdateMany({**self._matching(group), "pass": of_pass}, change, hint="_id_")
+            for group in groups.values()
+        ]
 
     def _document(self, entry: Entry) -> Document:
         lead = entry.lead
@@ -118,7 +135,7 @@ class FrontierTable:
             change: Document = {"todo": {"$cond": [current, "$$REMOVE", self._pass]}}
             if sent:
                 change.update(fetched=self._pass, fetched_with=seen, rank=FIRST_RANK)
-            changes.append(UpdateMany({**_matching(group), "pass": self._pass}, [{"$set": change}]))
+            changes += self._updates(group, self._pass, [{"$set": change}])
         duplicates(await self._table.write(changes))
 
     async def origins_with_work(self, among: list[str] | None = None) -> set[str]:
@@ -149,7 +166,3 @@ class FrontierTable:
         await self._table.update(
             {"pass": self._pass, "$or": held_back}, {"$set": {"todo": self._pass}}
         )
-
-
-def _matching(entries: Sequence[Entry]) -> Document:
-    return {"_id": {"$in": [entry.id for entry in entries]}}

@@ -1,0 +1,1 @@
+"""What the add-on lends to a guest: another project's spider, with its own scheduler."""
