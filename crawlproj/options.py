@@ -5,21 +5,33 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from hashlib import sha256
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crawlproj.errors import UsageError
 from crawlproj.seeds import Seeds
 from crawlproj.web.networks import Network
 from crawlproj.web.urls import hostname_of
 
+if TYPE_CHECKING:
+    from crawlproj.harvest.profile import Profile
+
 # What a crawl is about. Other values would mix two different graphs in one database.
-DEFINING = ("scope", "allow", "deny", "extensions", "deny_extensions", "types", "deny_types")
+DEFINING = (
+    "profile",
+    "scope",
+    "allow",
+    "deny",
+    "extensions",
+    "deny_extensions",
+    "types",
+    "deny_types",
+)
 
 
 def whole_number(least: int) -> Callable[[str], int]:
@@ -38,7 +50,7 @@ def seconds(text: str) -> float:
     return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
 
 
-def _choice(*choices: str) -> Callable[[str], str]:
+def choice(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text not in choices:
             raise ValueError(f"expected one of {', '.join(choices)}")
@@ -53,7 +65,7 @@ def _boolean(text: str) -> bool:
     return text.lower() in ("true", "yes", "1")
 
 
-def _pattern(text: str) -> re.Pattern[str]:
+def pattern(text: str) -> re.Pattern[str]:
     try:
         return re.compile(text)
     except re.error as error:
@@ -64,7 +76,7 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(word.lstrip(".") for word in text.lower().replace(",", " ").split())
 
 
-def _media_types(text: str) -> tuple[str, ...]:
+def media_types(text: str) -> tuple[str, ...]:
     if not all("/" in word for word in _words(text)):
         raise ValueError("expected MIME types such as text/html or image/*")
     return _words(text)
@@ -83,10 +95,10 @@ def _crawl_name(text: str) -> str:
 
 
 def _checks(text: str) -> tuple[str, ...]:
-    return tuple(map(_choice("external", "assets"), _words(text)))
+    return tuple(map(choice("external", "assets"), _words(text)))
 
 
-def _selector(text: str) -> str:
+def css_selector(text: str) -> str:
     from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
     try:
@@ -116,6 +128,17 @@ def _storage_state(path: str) -> dict[str, Any]:
     return state
 
 
+def _profile(source: str) -> Profile:
+    from crawlproj.harvest.profile import load_profile  # which uses the checks above
+
+    return load_profile(source)
+
+
+def hint_for(name: str, known: Collection[str]) -> str:
+    guess = get_close_matches(name, known, n=1)
+    return f"did you mean {guess[0]}?" if guess else f"use {', '.join(known)}"
+
+
 _FOLLOWING = ("links", "harvest")
 _CLICKING = ("states",)
 
@@ -134,36 +157,37 @@ class Options:
     given: dict[str, str]  # the arguments as typed, without `seeds` and `crawl`
     seeds: Seeds | None = _argument(None, Seeds)
     crawl: str = _argument("", _crawl_name)
-    scope: str = _argument("host", _choice("prefix", "host", "domain", "web"))
-    allow: re.Pattern[str] | None = _argument(None, _pattern)
-    deny: re.Pattern[str] | None = _argument(None, _pattern)
+    scope: str = _argument("host", choice("prefix", "host", "domain", "web"))
+    allow: re.Pattern[str] | None = _argument(None, pattern)
+    deny: re.Pattern[str] | None = _argument(None, pattern)
     extensions: tuple[str, ...] = _argument((), _words)
     deny_extensions: tuple[str, ...] = _argument((), _words)
-    types: tuple[str, ...] = _argument((), _media_types)
-    deny_types: tuple[str, ...] = _argument((), _media_types)
+    types: tuple[str, ...] = _argument((), media_types)
+    deny_types: tuple[str, ...] = _argument((), media_types)
     depth: int | None = _argument(None, whole_number(0), _FOLLOWING)
     pages: int | None = _argument(None, whole_number(1))
     host_pages: int | None = _argument(None, whole_number(1))
     time_limit: float | None = _argument(None, seconds)
-    order: str = _argument("breadth", _choice("breadth", "depth"), _FOLLOWING)
+    order: str = _argument("breadth", choice("breadth", "depth", "best"), _FOLLOWING)
     ascend: bool = _argument(False, _boolean, _FOLLOWING)
     sitemaps: bool = _argument(True, _boolean, _FOLLOWING)
     delay: float = _argument(0.25, seconds)
     connections: int = _argument(4, whole_number(1))
     private: tuple[Network, ...] = _argument((), _networks)
-    robots: str = _argument("obey", _choice("obey", "ignore"))
-    writes: str = _argument("block", _choice("block", "allow"))
-    permit: re.Pattern[str] | None = _argument(None, _pattern)
-    revisit: str = _argument("uniform", _choice("uniform", "proportional"), _FOLLOWING)
+    robots: str = _argument("obey", choice("obey", "ignore"))
+    writes: str = _argument("block", choice("block", "allow"))
+    permit: re.Pattern[str] | None = _argument(None, pattern)
+    revisit: str = _argument("uniform", choice("uniform", "proportional"), _FOLLOWING)
     bodies: bool = _argument(False, _boolean)
     check: tuple[str, ...] = _argument((), _checks, _FOLLOWING)
-    render: str = _argument("auto", _choice("auto", "never", "always"), _FOLLOWING)
+    render: str = _argument("auto", choice("auto", "never", "always"), _FOLLOWING)
     storage_state: dict[str, Any] | None = _argument(None, _storage_state)
     states: int = _argument(1000, whole_number(1), _CLICKING)
     clicks: int = _argument(10_000, whole_number(1), _CLICKING)
-    avoid: str | None = _argument(None, _selector, _CLICKING)
+    avoid: str | None = _argument(None, css_selector, _CLICKING)
     inputs: dict[str, Any] | None = _argument(None, _json_object, _CLICKING)
     screenshots: bool = _argument(False, _boolean, _CLICKING)
+    profile: Profile | None = _argument(None, _profile, ("harvest",))
 
     @classmethod
     def parse(cls, spider: str, kind: str, arguments: Mapping[str, object]) -> Options:
@@ -173,6 +197,12 @@ class Options:
             given[name] = given[name] and str(Path(given[name]).expanduser().absolute())
         options = cls(spider, kind, given)
         options._set(dict(sorted(typed.items(), key=lambda item: item[0] == "seeds")))
+        if options.profile:
+            given["profile"] = options.profile.portable
+        elif kind == "harvest" and (options.seeds or "profile" in given):
+            raise UsageError("profile: give -a profile=xquery, or the path of a TOML file")
+        if options.order == "best" and kind != "harvest":
+            raise UsageError("order='best': only harvest has it; expected one of breadth, depth")
         if not options.crawl:
             options.crawl = options._default_name()
         return options
@@ -185,14 +215,14 @@ class Options:
         }
         for name, text in arguments.items():
             if name not in parsers:
-                guess = get_close_matches(name, parsers, n=1)
-                hint = f"did you mean {guess[0]}?" if guess else f"use {', '.join(parsers)}"
-                raise UsageError(f"unknown argument {name!r}: {hint}")
+                raise UsageError(f"unknown argument {name!r}: {hint_for(name, parsers)}")
             try:
                 setattr(self, name, parsers[name](text) if text else getattr(Options, name))
             except ValueError as error:
                 shown = "" if name == "seeds" else f"={text!r}"
                 raise UsageError(f"{name}{shown}: {error}") from None
+        if self.profile:
+            self.deny_extensions = tuple({*self.deny_extensions, *self.profile.never_downloaded})
 
     def _default_name(self) -> str:
         if self.seeds is None:
@@ -204,6 +234,8 @@ class Options:
 
     def _defining(self, name: str) -> str:
         value = getattr(self, name) or ""
+        if name == "profile" and self.profile:
+            return self.profile.fingerprint
         return (
             ",".join(sorted(value))
             if isinstance(value, tuple)
@@ -218,6 +250,11 @@ class Options:
             if self.seeds is None:
                 self._set({name: text for name, text in stored.items() if name not in self.given})
                 self.given = {**stored, **self.given}
+        if before.profile and self.profile and (changes := before.profile.changes(self.profile)):
+            raise UsageError(
+                f"crawl {self.crawl} was made with another profile ({'; '.join(changes)}): "
+                "use the same one, or another -a crawl=NAME"
+            )
         for name in ("spider", *DEFINING):
             was, now = before._defining(name), self._defining(name)
             if was != now:

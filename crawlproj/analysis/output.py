@@ -35,7 +35,7 @@ class Output:
             if path.exists() and not path.is_file():  # a pipe or a device must stay one
                 return self._files.enter_context(path.open("wb"))
             final = path.resolve()
-            draft = final.with_name(f".{secrets.token_hex(8)}.part")
+            draft = _draft_of(final)
             file = self._files.enter_context(draft.open("xb"))
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
@@ -52,12 +52,27 @@ class Output:
             raise UsageError(f"cannot make {self.path}: {error.strerror}") from None
         return self.path
 
+    def add_to_folder(self, name: str, content: bytes) -> None:
+        """Write one of very many files. It is whole or absent, but does not wait for the rest."""
+        final = self.path / name
+        final.parent.mkdir(exist_ok=True)
+        draft = _draft_of(final)
+        try:
+            draft.write_bytes(content)
+            os.replace(draft, final)
+        finally:
+            draft.unlink(missing_ok=True)
+
     def announce(self, *, as_json: bool, **counts: int) -> None:
         if as_json and self.path != STANDARD_OUTPUT:
             print_json({"files": self.opened, **counts})
         else:
             amounts = ", ".join(f"{count:,} {name}" for name, count in counts.items())
             say(f"Wrote {amounts} to {', '.join(map(str, self.opened))}")
+
+
+def _draft_of(final: Path) -> Path:
+    return final.with_name(f".{secrets.token_hex(8)}.part")
 
 
 @contextmanager

@@ -49,6 +49,9 @@ def summary(name: str, place: str, meta: Document, seconds: float, reason: str) 
     )
     if meta["spider"] == "states" or counters["states"]:
         yield f"  {counters['states']:,} states, {counters['transitions']:,} transitions"
+    if "profile" in meta["options"]:
+        documents, invalid = counters["documents"], counters["documents_invalid"]
+        yield f"  {documents:,} documents: {documents - invalid:,} valid, {invalid:,} invalid"
     for name_of_count, what in _NOTES.items():
         if counters[name_of_count]:
             yield f"  {counters[name_of_count]:,} {what}"

@@ -31,8 +31,10 @@ def new_entry(name: str, lead: Lead, order: str) -> Entry:
         rank = UNLINKED - 1 if is_sitemap else lead.depth
     elif SOUND not in lead.marks:
         rank = UNLINKED // 2 + lead.depth  # suspected traps wait until the rest is known
+    elif order == "breadth":
+        rank = lead.depth
     else:
-        rank = lead.depth if order == "breadth" else -lead.depth
+        rank = -lead.depth if order == "depth" else lead.best_first_rank()
     return Entry(guid(name), url, origin_of(url), is_sitemap, lead, rank)
 
 

@@ -1,4 +1,4 @@
-"""The buffered writer. A flush stores links, then pages, and only then calls their URLs done."""
+"""The buffered writer. A flush stores links and documents, then pages, then calls URLs done."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from crawlproj.run import Run
 from crawlproj.scrapy_internals import wake_engine
 from crawlproj.store.connection import Document
 from crawlproj.store.crawl import CrawlStore
+from crawlproj.store.documents import write_documents
 from crawlproj.store.pages import PageWrite, counters_of, encode_body, encode_page
 
 logger = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class _Batch:
     visits: list[Visit] = field(default_factory=list)
     pages: list[PageWrite] = field(default_factory=list)
     bodies: list[Document] = field(default_factory=list)
+    documents: list[Document] = field(default_factory=list)
     gaps: set[str] = field(default_factory=set)
     counters: Counter[str] = field(default_factory=Counter)
     size: int = 0
@@ -106,6 +108,11 @@ class Journal:
                 counters[name] += 1
         self.finish(visit)
 
+    def add_documents(self, documents: list[Document]) -> None:
+        """Call this before adding the page that they are from."""
+        self._batch.documents += documents
+        self._batch.size += sum(len(document["text"]) for document in documents)
+
     def finish(self, visit: Visit | None) -> None:
         """Call an entry done with the next flush."""
         if visit:
@@ -127,6 +134,8 @@ class Journal:
             if embedded := self._store.connection.embedded:
                 embedded.check_space()
             batch.counters["queued"] += await self._write_links()
+            if batch.documents:
+                batch.counters.update(await write_documents(self._store, batch.documents))
             await self._store.pages.write_bodies(batch.bodies)
             for url, reason in await self._store.pages.write(batch.pages):
                 self._report_unstored(url, reason)

@@ -22,6 +22,9 @@ IN_SITEMAP = "sitemap"
 AGAIN = "again"  # to be fetched once more, now that a cookie is set
 RENDER = "render"  # to be fetched once more, now that its kind is known to need a browser
 CHECK = "check"  # an outside link or an asset, whose status is wanted
+# A lead that promises documents has the first few of these, so merging keeps the greater promise.
+PROMISES = tuple(f"promise {level}" for level in range(1, 6))
+_RANKS_PER_PROMISE = 1 << 20
 _REFETCHING = frozenset({AGAIN, RENDER})
 _CRAWLED = frozenset({SOUND, FILTERED})
 
@@ -44,6 +47,9 @@ class Lead(NamedTuple):
     def merged(self, other: Lead) -> Lead:
         shorter = other if other.depth < self.depth else self
         return shorter._replace(marks=self.marks | other.marks)
+
+    def best_first_rank(self) -> int:
+        return self.depth - _RANKS_PER_PROMISE * len(self.marks.intersection(PROMISES))
 
 
 class Entry:

@@ -9,6 +9,7 @@ from string import Template
 
 from crawlproj.analysis.report import static
 from crawlproj.analysis.report.blocks import Section, to_json
+from crawlproj.analysis.report.corpus import corpus
 from crawlproj.analysis.report.link_graph import link_graph
 from crawlproj.analysis.report.sections import overview, pages, problems
 from crawlproj.analysis.report.state_graph import state_graph
@@ -17,6 +18,7 @@ from crawlproj.web.urls import host_of
 
 # In the order of the report. One that does not apply to a crawl returns None.
 SECTIONS: list[Callable[[Subject], Awaitable[Section | None]]] = [
+    corpus,
     problems,
     overview,
     state_graph,

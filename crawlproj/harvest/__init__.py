@@ -1,0 +1,1 @@
+"""Focused harvesting: profiles, finding documents in responses, and the best-first order."""
