@@ -75,7 +75,7 @@ class Page(dict[str, Any]):
         """Stand for a visit that read nothing new, so whatever was last read stays."""
         self.keeps_content = True
         if stored:
-            self.update({name: stored[name] for name in CONTENT_FIELDS})
+            self.update({name: stored.get(name) for name in CONTENT_FIELDS})
 
     def continue_history(self, stored: Document | None, pass_number: int) -> None:
         """Record whether the page is new, changed or as it was."""
@@ -83,9 +83,10 @@ class Page(dict[str, Any]):
         if stored is None:
             self["first_pass"] = self["changed_pass"] = pass_number
             return
-        changed = stored["gone"] or any(
-            self[name] != stored[name] for name in ("content_hash", "redirect_to")
-        )
+        compared = ["content_hash", "redirect_to"]
+        if self["rendered"] and stored["rendered"]:
+            compared.append("rendered_hash")
+        changed = stored["gone"] or any(self[name] != stored.get(name) for name in compared)
         first_look = stored["checked_pass"] != pass_number
         self.update(
             first_pass=stored["first_pass"],

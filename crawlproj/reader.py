@@ -145,6 +145,7 @@ class Reader:
         if markup:
             plain, page["links"], page["rendered"] = page["links"], markup.links, True
             page.add_links(plain, reading.max_links)
+            page["rendered_hash"] = markup.text_hash
         return markup
 
     async def _parse(
@@ -164,7 +165,7 @@ class Reader:
                 dict.fromkeys(markup.directives, True),
                 title=markup.title,
                 canonical=markup.canonical,
-                simhash=markup.simhash,
+                minhash=markup.minhash,
                 assets=markup.assets,
             )
             if markup.links_cut:

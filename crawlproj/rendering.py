@@ -51,7 +51,7 @@ class Renderer:
         async def render() -> bool:
             nonlocal result
             known = {link["url"] for link in page["links"]}
-            result = await self._render(visit, response, page) or result
+            result = await self._render(visit, response, page, markup) or result
             return any(link["url"] not in known for link in page["links"])
 
         was_needed = visit.stored and visit.stored["rendered"]
@@ -75,7 +75,7 @@ class Renderer:
         return result
 
     async def _render(
-        self, visit: Visit, response: HtmlResponse, page: Page
+        self, visit: Visit, response: HtmlResponse, page: Page, plain: Markup
     ) -> tuple[HtmlResponse, Markup] | None:
         from crawlproj.browser.render import render
 
@@ -88,8 +88,9 @@ class Renderer:
             await self._worker.login.confirm(visit.turn.address.ip, in_browser=True)
         page["error"] = page["error"] or rendering.error
         markup = rendering.response and await self._reader.read_rendered(rendering.response, page)
-        if rendering.error and visit.stored:
-            page.add_links(
-                visit.stored["links"], self._run.config.max_links
-            )  # a passing failure erases none
+        if page["rendered_hash"] == plain.text_hash:
+            page["rendered_hash"] = None  # so that a sample still equals its unrendered copies
+        if rendering.error and visit.stored:  # a passing failure erases nothing, and is no change
+            page.add_links(visit.stored["links"], self._run.config.max_links)
+            page["rendered_hash"] = visit.stored.get("rendered_hash")
         return (rendering.response, markup) if rendering.response and markup else None

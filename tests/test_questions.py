@@ -2,6 +2,7 @@ import csv
 import re
 import subprocess
 import sys
+from base64 import b64encode
 
 from benchmarks.harness import ROOT
 from crawlproj.store.ids import guid
@@ -138,16 +139,19 @@ def test_checked_links_and_assets_can_be_broken_but_skipped_pages_cannot(crawl):
 
 
 def test_near_duplicates(crawl):
+    def slots(shared, rest):
+        return b64encode(bytes([1] * shared + [rest] * (128 - shared))).decode()
+
     store(
         crawl,
         [
-            page("/a", simhash=-1),
-            page("/b", simhash=-1 ^ 0b111),
-            page("/far", simhash=-1 ^ 0b1111_0000),
-            page("/checked", simhash=-1, check_only=True),
-            page("/none", simhash=None),
+            page("/a", minhash=slots(128, 1)),
+            page("/b", minhash=slots(100, 2)),
+            page("/far", minhash=slots(70, 3)),
+            page("/checked", minhash=slots(128, 1), check_only=True),
+            page("/none", minhash=None),
             page("/absent"),
-            *(page(path, simhash=0, content_hash="00" * 16) for path in ("/x", "/y")),
+            *(page(path, minhash=slots(0, 0), content_hash="00" * 16) for path in ("/x", "/y")),
         ],
     )
     assert [(row["kind"], paths(row["pages"])) for row in ask(crawl, "duplicates")] == [

@@ -1,37 +1,49 @@
-"""Groups SimHashes that differ in few bits, without comparing all pairs.
+"""Groups alike MinHashes without comparing all pairs, and without being misled by a template.
 
-Cut into six blocks, two hashes that differ in at most three bits agree in three whole blocks. So
-for each choice of three blocks, only the hashes that agree in those are compared.
+The hashes are sorted by one choice of slots after another, and only neighbours are compared.
 """
-
-from itertools import combinations, pairwise
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from crawlproj.analysis.measures import Array, matrix_of_pairs
+from crawlproj.web.minhash import SLOTS
 
-NEAR_BITS = 3
-_BLOCKS = [(1 << end) - (1 << start) for start, end in pairwise((0, 11, 22, 33, 44, 54, 64))]
+_NEAR_OVERALL = 0.93
+_NEAR_WITHOUT_TEMPLATE = 0.65
+# A slot's value is a template's when this many pages have it: far more than chance gives a byte.
+_TEMPLATE_PAGES = 8
+_TEMPLATE_SHARE = 0.02
+_ORDERS = 32
+_PAIRS_AT_ONCE = 50_000
+_SLOTS = np.arange(SLOTS)
 
 
-def near_groups(simhashes: Array) -> Array:
-    """A label for each hash, shared by those that a row of near hashes joins."""
-    values, positions = np.unique(simhashes.view(np.uint64), return_inverse=True)
-    labels = np.arange(len(values))
-    for blocks in combinations(_BLOCKS, len(_BLOCKS) - NEAR_BITS):
-        keys = values & np.uint64(sum(blocks))
+def near_groups(hashes: Array) -> Array:
+    """A label for each row of slots, shared by those that a chain of near ones joins."""
+    counts = np.array([np.bincount(column, minlength=256) for column in hashes.T])
+    is_template = counts >= max(_TEMPLATE_PAGES, _TEMPLATE_SHARE * len(hashes))
+    labels = np.arange(len(hashes))
+    choices = np.random.default_rng(0)
+    for _ in range(_ORDERS):
+        keys = hashes.take(choices.choice(SLOTS, 8, replace=False), axis=1).view(">u8").ravel()
         order = np.argsort(keys)
-        keys = keys[order]
-        places, gap = np.arange(len(values)), 0
-        while len(places):
-            gap += 1
-            places = places[places + gap < len(values)]
-            places = places[keys[places] == keys[places + gap]]
-            left, right = order[places], order[places + gap]
-            near = np.bitwise_count(values[left] ^ values[right]) <= NEAR_BITS
-            near &= labels[left] != labels[right]
-            if near.any():
-                joins = matrix_of_pairs(len(values), labels[left[near]], labels[right[near]])
+        starts = keys[order] >> np.uint64(32)
+        places = np.flatnonzero((starts[1:] == starts[:-1]) & (np.diff(labels[order]) != 0))
+        for first in range(0, len(places), _PAIRS_AT_ONCE):
+            some = places[first : first + _PAIRS_AT_ONCE]
+            left, right = order[some], order[some + 1]
+            if (near := _are_near(hashes[left], hashes[right], is_template)).any():
+                joins = matrix_of_pairs(len(hashes), labels[left[near]], labels[right[near]])
                 labels = connected_components(joins, directed=False)[1][labels]
-    return labels[positions]
+    return labels
+
+
+def _are_near(left: Array, right: Array, is_template: Array) -> Array:
+    agree = left == right
+    shared = agree.sum(axis=1)
+    own = (agree & ~is_template[_SLOTS, left]).sum(axis=1)
+    # Very many copies of one text look like a template, so a close match needs nothing of its own.
+    near: Array = shared >= _NEAR_OVERALL * SLOTS
+    near |= own >= _NEAR_WITHOUT_TEMPLATE * (own + SLOTS - shared)
+    return near

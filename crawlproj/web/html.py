@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from hashlib import sha256
 from typing import NamedTuple, NotRequired, TypedDict
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlproj.web.actions import ACTION_TEXT_HINT, is_action_text
+from crawlproj.web.minhash import minhash
 from crawlproj.web.robots import read_directives
 from crawlproj.web.scripts import Scripts, is_shell, read_scripts
-from crawlproj.web.simhash import simhash
 from crawlproj.web.text import decode
 from crawlproj.web.traps import Fingerprint, fingerprint
 from crawlproj.web.urls import folder_of, key_of, origin_of, resolve
@@ -45,7 +46,8 @@ class Markup(NamedTuple):
     canonical: str | None
     directives: set[str]
     fingerprint: Fingerprint
-    simhash: int | None
+    minhash: str | None
+    text_hash: str | None  # only where a browser may have a part in the page
     scripts: Scripts | None
 
 
@@ -87,6 +89,7 @@ def read_html(body: bytes, url: str, content_type: str | None, how: Reading) -> 
     kept = links_that_fit(links, how.max_links)
     images = [node.attributes["src"] or "" for node in tree.css("img[src]")]
     text = tree.root.text(separator=" ") if tree.root else ""
+    shown = text + " ".join(images)
     return Markup(
         title=title,
         links=links[:kept],
@@ -94,8 +97,9 @@ def read_html(body: bytes, url: str, content_type: str | None, how: Reading) -> 
         assets=assets,
         canonical=target_of(canonical[:8192]) if canonical else None,
         directives=directives,
-        fingerprint=fingerprint(url, text + " ".join(images)),
-        simhash=simhash(text.encode()),
+        fingerprint=fingerprint(url, shown),
+        minhash=minhash(_main_text(tree, text).encode()),
+        text_hash=sha256(shown.encode()).hexdigest()[:32] if checksums or how.routes else None,
         scripts=checksums and Scripts(*checksums, is_shell(text, len(links))),
     )
 
@@ -110,6 +114,15 @@ def links_that_fit(links: list[Link], limit: int) -> int:
         if room < 0:
             return count
     return min(limit, len(links))
+
+
+def _main_text(tree: LexborHTMLParser, whole: str) -> str:
+    """The text without what the markup calls its surroundings, which this removes from the tree."""
+    if tree.css_first("main, nav, aside, footer") is None:
+        return whole
+    tree.strip_tags(["nav", "aside", "footer"])
+    main = tree.css_first("main") or tree.root
+    return main.text(separator=" ") if main else ""
 
 
 def _read_assets(tree: LexborHTMLParser, target_of: Callable[[str], str | None]) -> list[str]:

@@ -1,5 +1,6 @@
-"""Groups of pages with the same body, or with nearly the same visible text."""
+"""Groups of pages with the same content, or with nearly the same text."""
 
+from base64 import b64decode
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,18 +11,23 @@ from crawlproj.analysis.similarity import near_groups
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
 from crawlproj.store.findings import COMPARABLE
+from crawlproj.web.minhash import SLOTS
 
 _PAGES_PER_GROUP = 100
-_PAGE = np.dtype([("id", "V16"), ("content", "S32"), ("has_simhash", bool), ("simhash", np.int64)])
+_PAGE = np.dtype(
+    [("id", "V16"), ("content", "S32"), ("has_minhash", bool), ("minhash", f"V{SLOTS}")]
+)
 
 
 async def duplicates(subject: Subject, *, limit: int) -> Answer:
-    batches = subject.findings.scan(COMPARABLE, ("content_hash", "simhash"))
+    batches = subject.findings.scan(COMPARABLE, ("content_hash", "rendered_hash", "minhash"))
     arrays = [np.array([*map(_record, batch)], _PAGE) async for batch in batches]
     pages = np.concatenate([np.empty(0, _PAGE), *arrays])
-    hashed = np.flatnonzero(pages["has_simhash"])
+    arrays.clear()
+    hashed = np.flatnonzero(pages["has_minhash"])
+    slots = pages["minhash"][hashed].view(np.uint8).reshape(-1, SLOTS)
     groups = [("exact", members) for members in _shared(pages["content"])]
-    for members in _shared(near_groups(pages["simhash"][hashed])):
+    for members in _shared(near_groups(slots)):
         if len(set(pages["content"][hashed[members]])) > 1:
             groups.append(("near", hashed[members]))
     groups.sort(key=lambda group: (group[0], -len(group[1])))
@@ -45,9 +51,10 @@ async def duplicates(subject: Subject, *, limit: int) -> Answer:
     )
 
 
-def _record(page: Document) -> tuple[bytes, str, bool, int]:
-    simhash = page.get("simhash")
-    return page["_id"], page["content_hash"], simhash is not None, simhash or 0
+def _record(page: Document) -> tuple[bytes, bytes, bool, bytes]:
+    content = bytes.fromhex(page["content_hash"] + (page.get("rendered_hash") or ""))
+    slots = b64decode(page.get("minhash") or "")
+    return page["_id"], content, bool(slots), slots
 
 
 def _shared(values: Array) -> Iterator[Array]:

@@ -1,18 +1,21 @@
-"""A 64-bit SimHash of a page's text: alike texts differ in few bits."""
+"""A MinHash of a text: two agree in about the share of their slots that the texts' phrases do."""
+
+from base64 import b64encode
 
 import numpy as np
 
+SLOTS = 128
 _LEAST_FEATURES = 20
 _MIX = [np.uint64(odd) for odd in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)]
 _HALF = np.uint64(32)
-_BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.int64)
-_LANES = np.arange(8, dtype=np.uint16) * 256
+_SLOT_STARTS = np.arange(SLOTS, dtype=np.uint64) * np.uint64(2**64 // SLOTS)
 
 
-def simhash(text: bytes) -> int | None:
-    """A feature is the 16 bytes from the start of a word on. None for very little text."""
+def minhash(text: bytes) -> str | None:
+    """A byte a slot, in Base64. None for very little text."""
     if len(text) < 32:
         return None
+    # A feature is the 16 bytes from the start of a word on.
     letters = np.frombuffer(text, np.uint8, len(text) - 16) > 32
     starts = np.flatnonzero(letters[1:] > letters[:-1]) + 1
     windows: np.ndarray = np.ndarray((len(text) - 7,), "<u8", text, strides=(1,))
@@ -22,7 +25,7 @@ def simhash(text: bytes) -> int | None:
     features ^= features >> _HALF
     if len(features) < _LEAST_FEATURES:
         return None
-    # How often each byte value stands in each of the eight places gives every bit's votes.
-    counts = np.bincount((features.view(np.uint8).reshape(-1, 8) + _LANES).ravel(), minlength=2048)
-    votes = counts.reshape(8, 256) @ _BITS_OF_BYTE
-    return int.from_bytes(np.packbits(2 * votes > len(features)).tobytes(), signed=True)
+    # One hash serves all slots: each takes the least feature from its own start on.
+    features.sort()
+    least = features.take(features.searchsorted(_SLOT_STARTS), mode="wrap")
+    return b64encode(least.astype(np.uint8).tobytes()).decode()
