@@ -231,12 +231,13 @@ def test_damaged_programs_get_a_verdict_and_a_place_inside_them():
     [
         *("hello", "42", "<p>hi</p>", "a/b", "/usr/bin", "a - b", "foo(1)", "$x", "$a = 1"),
         *("<p a='{name}'>{name}{1}{'a'}{$x}{}</p>", "x => f(x)", "function() {}", "doc('a')"),
+        *("url(/img/a.png)", "// comment", "lists:sum(A)", "a[0]/b"),
         "<xsl:template xmlns:xsl='http://www.w3.org/1999/XSL/Transform'><a b='{c/@d}'/></xsl:template>",
     ],
 )
-def test_what_parses_by_chance_is_trivial(text):
+def test_what_parses_by_chance_is_ambiguous(text):
     verdict = validate(text)
-    assert verdict["valid"] and verdict["trivial"]
+    assert verdict["valid"] and verdict["ambiguous"]
 
 
 @pytest.mark.parametrize(
@@ -246,11 +247,23 @@ def test_what_parses_by_chance_is_trivial(text):
         *("let $a := 1 return $a", "some $a in 1 satisfies 2", "if (1) then 2 else 3", "text {1}"),
         *("typeswitch (1) case a return 1 default return 2", "delete node $a", "update delete $a"),
         *("<p>{$a/b}</p>", "<p a='{1 + 2}'/>", "doc('a')//b", "fn:collection('a')[1]/b"),
+        *("//a[b > 1]/c", "count(//a)", "xs:int(1)", "$a/@b", "function($a) { $a }", "1 cast as a"),
     ],
 )
 def test_what_only_xquery_says_is_not_trivial(text):
     verdict = validate(text)
-    assert verdict["valid"] and not verdict["trivial"]
+    assert verdict["valid"] and not verdict["trivial"] and not verdict["ambiguous"]
+
+
+@pytest.mark.parametrize(
+    ("text", "trivial"),
+    [
+        *((text, True) for text in ("hello", "42", "<p>hi</p>", "/usr/bin", "$a = f(1)")),
+        *((text, False) for text in ("1 + 2", "concat('a', 'b')", "//a", "a[1]", "1 to 3")),
+    ],
+)
+def test_a_trivial_program_computes_nothing(text, trivial):
+    assert validate(text)["trivial"] == trivial
 
 
 def test_a_verdict_lists_literal_references():
@@ -262,6 +275,7 @@ def test_a_verdict_lists_literal_references():
         "error": None,
         "dialect": "XQuery 1.0",
         "trivial": False,
+        "ambiguous": False,
         "references": ["m.xqm", "../n.xqm", "a.xml?b&c", "d.xml"],
     }
     assert validate("1 +\n)")["error"] == {"message": "unexpected ')'", "line": 2, "column": 1}
