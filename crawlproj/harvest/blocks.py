@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -14,7 +13,8 @@ _GUTTER_CLASS = re.compile(
     r"line[-_]?(?:n[ou]|nb?r)|gutter|blob-num|hljs-ln-n|\b(?:ln|lnt|lnr|lnum|lno)\b", re.IGNORECASE
 )
 _ONLY_NUMBERS = re.compile(r"[\d\s.:|]*")
-_LINE_NUMBER = re.compile(r"[ \t]*([0-9]{1,6})(?:[.:]| ?\|)?(?:[ \t]|$)")
+_FIRST_NUMBER = re.compile(r"[ \t]*([0-9]{1,6})")
+_AFTER_NUMBER = re.compile(r"(?:[.:]| ?\|)?(?:[ \t]|$)")
 # Highlighters indent with no-break spaces, and mark where to wrap with zero-width ones.
 _PLAIN_SPACES = {0xA0: " ", 0x200B: None}
 
@@ -75,11 +75,16 @@ def _is_gutter(node: LexborNode) -> bool:
 
 
 def _without_line_numbers(text: str) -> str:
-    """Removes a gutter that was typed as text: every line starts with the next number."""
+    """Removes a gutter that no class gives away: every line starts with the next number."""
     lines = text.strip("\n").rstrip().split("\n")
-    numbers = [match for line in lines if (match := _LINE_NUMBER.match(line))]
-    if not 1 < len(numbers) == len(lines) or any(
-        int(later[1]) != int(earlier[1]) + 1 for earlier, later in pairwise(numbers)
-    ):
+    if len(lines) < 2 or not (first := _FIRST_NUMBER.match(lines[0])):
         return text
-    return "\n".join(number.string[number.end() :] for number in numbers)
+    rests = []
+    for number, line in enumerate(lines, int(first[1])):
+        rest = line.lstrip(" \t").lstrip("0") if number else line.lstrip(" \t")
+        if not rest.startswith(str(number)):
+            return text
+        rests.append(rest.removeprefix(str(number)))
+    if all(map(_AFTER_NUMBER.match, rests)):
+        rests = [_AFTER_NUMBER.sub("", rest, count=1) for rest in rests]
+    return "\n".join(rests)

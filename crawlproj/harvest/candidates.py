@@ -11,7 +11,8 @@ from crawlproj.harvest.blocks import code_blocks
 from crawlproj.harvest.profile import Profile
 from crawlproj.harvest.relevance import is_about
 from crawlproj.store.documents import BLOCK, FILE, TEXT
-from crawlproj.web.text import decode
+from crawlproj.web.responses import media_type
+from crawlproj.web.text import decode, decode_plain
 
 MAX_BLOCKS = 1000
 
@@ -31,45 +32,44 @@ class Findings(NamedTuple):
 
 def find_in_file(body: bytes, content_type: str | None, profile: Profile, named: bool) -> Findings:
     """`named` says whether the URL's extension or the type is a wanted one."""
-    text = _plain_text(body, content_type)
+    text = decode_plain(body, content_type)
     if "\0" in text or not text.strip():
         return Findings([])
     matches = _matches(text, profile)
-    found = [Candidate(FILE if named else TEXT, text, matches)] if named or matches else []
-    return _within_limits(found, profile)
+    if not (named or matches):
+        return Findings([])
+    if not _fits(text, profile):
+        return Findings([], is_cut=True)
+    return Findings([Candidate(FILE if named else TEXT, text, matches)])
 
 
 def find_in_page(body: bytes, content_type: str | None, profile: Profile, named: bool) -> Findings:
-    """A wanted name may be a viewer's page, or a program that was only sent as HTML."""
-    whole = find_in_file(body, content_type, profile, named) if named else Findings([])
-    if any(not file.text.lstrip().startswith("<") for file in whole.candidates):
-        return whole
+    """The code blocks, after the whole text if that may be a program which only looks like HTML."""
     tree = LexborHTMLParser(decode(body, content_type)[1])
-    blocks = (
+    matching = (
         Candidate(BLOCK, block.text, needs_proof=block.is_inline and bool(profile.validator))
         for block in code_blocks(tree, profile.selectors)
         if block.text.strip() and _matches(block.text, profile)
     )
-    found = list(dict.fromkeys(islice(blocks, MAX_BLOCKS + 1))) or [
-        file._replace(needs_proof=True) for file in whole.candidates if file.matches
-    ]
+    blocks = list(dict.fromkeys(islice(matching, MAX_BLOCKS + 1)))
+    whole, sent_as_html = [], "html" in (media_type(content_type) or "")
+    if named or not sent_as_html:
+        for file in find_in_file(body, content_type, profile, named).candidates:
+            is_markup = file.text.lstrip().startswith("<")
+            # Well-formed HTML is valid XQuery, and the braces in its code blocks are expressions.
+            if not (is_markup and sent_as_html and (blocks or not file.matches)):
+                in_doubt = is_markup or bool(blocks) or not file.matches
+                whole.append(file._replace(needs_proof=in_doubt))
     # A menu names the topic on every page of a site.
     tree.strip_tags(["script", "style", "a", "nav", "footer"])
     text = tree.root.text(separator=" ") if tree.root else ""
-    return _within_limits(found, profile)._replace(is_on_topic=is_about(text, profile))
+    found, is_cut = whole + blocks[:MAX_BLOCKS], len(blocks) > MAX_BLOCKS
+    kept = [each for each in found if _fits(each.text, profile)]
+    return Findings(kept, is_about(text, profile), is_cut or len(kept) < len(found))
 
 
-def _within_limits(found: list[Candidate], profile: Profile) -> Findings:
-    kept = [each for each in found[:MAX_BLOCKS] if len(each.text.encode()) <= profile.max_bytes]
-    return Findings(kept, is_cut=len(kept) < len(found))
-
-
-def _plain_text(body: bytes, content_type: str | None) -> str:
-    # With no charset, one in the HTML that a program writes would be taken for its own.
-    if "charset=" not in (content_type or "").lower():
-        is_utf8 = body.decode(errors="ignore").encode() == body
-        content_type = f"text/plain; charset={'utf-8' if is_utf8 else 'windows-1252'}"
-    return decode(body, content_type)[1]
+def _fits(text: str, profile: Profile) -> bool:
+    return len(text.encode()) <= profile.max_bytes
 
 
 def _matches(text: str, profile: Profile) -> bool:

@@ -1,17 +1,25 @@
 """Decides which candidates are documents, with a process of its own for the validator."""
 
+from cachetools import LRUCache
+
 from crawlproj.harvest.candidates import Candidate
 from crawlproj.harvest.profile import Profile
 from crawlproj.harvest.validators import VALIDATORS, Verdict
 from crawlproj.run import Run
 from crawlproj.sandbox import Sandbox, TooCostly
 from crawlproj.scrapy_internals import wake_engine
-from crawlproj.store.documents import FILE
+from crawlproj.store.documents import BLOCK, FILE
+from crawlproj.store.ids import guid
 
 _SECONDS = 10  # of processor time for one candidate
 _MAX_WAITING_BYTES = 4 * 1024 * 1024
 _MAX_WAITING_PAGES = 256
+_REMEMBERED_BYTES = 8 * 1024 * 1024
 _TOO_COSTLY = {"message": "too costly to validate", "line": 1, "column": 1}
+
+
+def _size(verdict: Verdict) -> int:
+    return min(_REMEMBERED_BYTES, 500 + sum(100 + len(uri) for uri in verdict.references or ()))
 
 
 class Judge:
@@ -20,6 +28,7 @@ class Judge:
         self._validate = VALIDATORS[profile.validator] if profile.validator else None
         self._sandbox = Sandbox(run.config.parse_bytes)
         self._waiting_pages = 0
+        self._verdicts: LRUCache[bytes, Verdict] = LRUCache(_REMEMBERED_BYTES, _size)
         # While a validator loads, only the pages without candidates would lead anywhere.
         self._warming = run.start_task(self._warm_up())
         self._warming.add_done_callback(lambda _: wake_engine(run.crawler))
@@ -46,22 +55,31 @@ class Judge:
             self._waiting_pages -= 1
 
     async def _accepted(self, candidates: list[Candidate]) -> list[tuple[Candidate, Verdict]]:
-        # One at a time, so that other pages get their turns in between.
-        judged = [(each, await self._verdict(each.text)) for each in candidates]
-        return [pair for pair in judged if self._is_document(*pair)]
+        accepted = []
+        for candidate in candidates:  # one at a time, so that other pages get turns in between
+            verdict = await self._verdict(candidate.text)
+            if self._is_document(candidate, verdict):
+                accepted.append((candidate, verdict))
+                if candidate.kind != BLOCK:
+                    break  # what looked like its code blocks is part of it
+        return accepted
 
     async def _verdict(self, text: str) -> Verdict:
         if self._validate is None:
             return Verdict()
-        try:
-            return await self._sandbox.call(_SECONDS, self._validate, text)
-        except TooCostly:
-            return Verdict(valid=False, error=_TOO_COSTLY)
+        key = guid(text)
+        if (verdict := self._verdicts.get(key)) is None:
+            try:
+                verdict = await self._sandbox.call(_SECONDS, self._validate, text)
+            except TooCostly:
+                verdict = Verdict(valid=False, error=_TOO_COSTLY)
+            self._verdicts[key] = verdict
+        return verdict
 
     def _is_document(self, candidate: Candidate, verdict: Verdict) -> bool:
         if candidate.needs_proof:
-            return bool(self._validate) and verdict.valid and not verdict.trivial
-        return not verdict.trivial or (candidate.kind == FILE and candidate.matches)
+            return bool(self._validate) and verdict.valid and not verdict.ambiguous
+        return not (verdict.trivial if candidate.kind == FILE else verdict.ambiguous)
 
     def close(self) -> None:
         self._sandbox.close()

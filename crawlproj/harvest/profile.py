@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from crawlproj.harvest.validators import VALIDATORS
 from crawlproj.options import choice, css_selector, hint_for, media_types, pattern
 from crawlproj.web.responses import matches_type
-from crawlproj.web.text import decode
+from crawlproj.web.text import decode_plain
 from crawlproj.web.urls import extension_of
 
 # With its URLs and references, a document of this size stays below MongoDB's 16 MB.
@@ -66,6 +66,13 @@ def _extension(text: str) -> str:
     return text.lower().removeprefix(".")
 
 
+def _media_type(text: str) -> str:
+    first, *others = media_types(text) or ("",)
+    if others or not first:
+        raise ValueError("expected one MIME type in each pair of quotes")
+    return first
+
+
 def _key(default: Any, parse: Callable[[object], object]) -> Any:
     return field(default=default, metadata={"parse": parse})
 
@@ -77,7 +84,7 @@ class Profile:
     # A built-in name, or all the keys as JSON: what gives this profile on any machine.
     portable: str
     extensions: tuple[str, ...] = _key((), _texts(_extension))
-    types: tuple[str, ...] = _key((), _texts(lambda text: ",".join(media_types(text))))
+    types: tuple[str, ...] = _key((), _texts(_media_type))
     deny_extensions: tuple[str, ...] = _key(tuple(_NEVER_TEXT.split()), _texts(_extension))
     keywords: tuple[str, ...] = _key((), _texts(str.strip))
     patterns: tuple[str, ...] = _key((), _texts(pattern))
@@ -132,7 +139,7 @@ def load_profile(source: str) -> Profile:
 
 def _read(path: str) -> bytes:
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with open(os.path.expanduser(path), "rb") as file:
             content = file.read(_LARGEST_PROFILE + 1)
     except OSError as error:
         names = ", ".join(built_in_names())
@@ -144,7 +151,7 @@ def _read(path: str) -> bytes:
 
 def _from_toml(content: bytes) -> dict[str, Any]:
     try:
-        return tomllib.loads(decode(content, "text/plain; charset=utf-8")[1])
+        return tomllib.loads(decode_plain(content))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"not TOML: {error}") from None
 

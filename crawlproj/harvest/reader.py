@@ -17,7 +17,7 @@ from crawlproj.reader import Reader
 from crawlproj.run import Run
 from crawlproj.sandbox import Sandbox, TooCostly
 from crawlproj.store.connection import Document
-from crawlproj.store.documents import FILE, MAX_REFERENCES, document_id
+from crawlproj.store.documents import BLOCK, MAX_REFERENCES, document_id
 from crawlproj.web.html import MAX_LINK_TEXT, Link, Markup
 from crawlproj.web.responses import SNIFFED_BYTES, matches_type
 from crawlproj.web.urls import resolve_key
@@ -57,10 +57,12 @@ class HarvestReader(Reader):
         return max(usual(media, start), self._profile.max_bytes if wanted else 0)
 
     def _may_be_text(self, url: str, media: str | None, body: bytes) -> bool:
-        start = body[:SNIFFED_BYTES]
-        if b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
-            return False
-        return self._profile.names_a_file(url, media) or not matches_type(media, _NOT_TEXT)
+        if self._profile.names_a_file(url, media):
+            return True
+        is_binary = b"\0" in body[:SNIFFED_BYTES] and not body.startswith(
+            (b"\xff\xfe", b"\xfe\xff")
+        )
+        return not is_binary and not matches_type(media, _NOT_TEXT)
 
     async def read(self, response: Response, page: Page, stored: Document | None) -> Markup | None:
         with self._parsing():
@@ -81,14 +83,14 @@ class HarvestReader(Reader):
     async def _harvest(
         self, response: Response, page: Page, content_type: str | None, *, is_rendered: bool = False
     ) -> bool:
-        """Journal the response's documents. Returns whether it is itself a wanted file."""
+        """Journal the response's documents. Returns whether it is itself a document."""
         named = not is_rendered and self._profile.names_a_file(page["url"], page["content_type"])
         with self._parsing():
             findings = await self._find(response, page, content_type, named)
         if findings.is_cut:
             page["cut"] = page["cut"] or "documents"
         accepted = await self.judge.accepted(findings.candidates)
-        is_file = any(candidate.kind == FILE for candidate, _ in accepted)
+        is_file = any(candidate.kind != BLOCK for candidate, _ in accepted)
         if is_file:
             page.update(links=[], title=None)  # what looked like markup is the program's output
         documents = [self._document(page["url"], *pair) for pair in accepted]

@@ -8,7 +8,8 @@ class Verdict(NamedTuple):
     valid: bool = True
     error: dict[str, Any] | None = None  # `message`, `line` and `column`
     dialect: str | None = None
-    trivial: bool = False  # it parses, but so would many a text that is no program
+    trivial: bool = False  # it parses, but does nothing
+    ambiguous: bool = False  # it parses, but so would a text like it in another language
     references: list[str] | None = None  # the URIs that it loads, as written
 
 

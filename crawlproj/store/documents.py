@@ -6,6 +6,7 @@ one twice changes nothing.
 
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Sequence
+from itertools import accumulate
 
 from pymongo import UpdateOne
 
@@ -50,7 +51,11 @@ def _merge(best: Document, finds: list[Document]) -> UpdateOne:
     overflows: list[object] = ["$cut"]
     stages: list[Document] = []
     for name, room in _ROOM.items():
-        items = {"$literal": [item for find in finds for item in find[name]]}
+        found = {ascii(item): item for find in finds for item in find[name]}
+        # The update itself, and the list with it, must stay below 16 MB too.
+        fitting = sum(size <= room // 2 for size in accumulate(map(len, found)))
+        overflows.append(fitting < len(found))
+        items = {"$literal": list(found.values())[:fitting]}
         longer = {"$concatArrays": [f"${name}", {"$setDifference": [items, f"${name}"]}]}
         stages.append({"$set": {f"more_{name}": longer}})
         is_over = {"$gt": [{"$bsonSize": {"list": f"$more_{name}"}}, room]}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crawlproj.errors import UsageError
-from crawlproj.web.text import decode
+from crawlproj.web.text import decode_plain, is_utf8
 from crawlproj.xquery.parser import MAX_CHARACTERS
 
 EXTENSIONS = (".xq", ".xql", ".xqm", ".xqu", ".xqy", ".xquery")
@@ -17,17 +17,16 @@ _DECLARED = re.compile(rb"""\bxquery\s[^;]{0,40}?encoding\s*["'](?!(?i:utf))([\w
 
 
 def read_program(path: Path) -> str:
-    """The text, by its byte order mark, else its `encoding` declaration, else as UTF-8."""
+    """The text, by its byte order mark, else as UTF-8 if it is that, else as it declares."""
     try:
         with path.open("rb") as file:
             content = file.read(_MAX_BYTES)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    declared = _DECLARED.search(content)
-    # With no charset, one in the HTML that the program writes would be taken for its own.
-    return decode(content, f"text/plain; charset={declared[1].decode() if declared else 'utf-8'}")[
-        1
-    ]
+    # A program that was converted, as by an export, still declares its old encoding.
+    declared = None if is_utf8(content) else _DECLARED.search(content)
+    charset = declared[1].decode() if declared else "utf-8"
+    return decode_plain(content, f"text/plain; charset={charset}")
 
 
 def programs_at(path: Path) -> Iterator[str]:

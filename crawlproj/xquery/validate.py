@@ -17,13 +17,16 @@ def validate(text: str) -> dict[str, Any]:
             "error": error.as_data(),
             "dialect": None,
             "trivial": False,
+            "ambiguous": False,
             "references": [],
         }
+    ambiguous = not holds("particular", tree)
     return {
         "valid": True,
         "error": None,
         "dialect": tree.get("dialect"),
-        "trivial": not holds("particular", tree),
+        "trivial": ambiguous and not holds("computes", tree),
+        "ambiguous": ambiguous,
         "references": _references(tree),
     }
 
