@@ -1,0 +1,81 @@
+"""The `harvest` spider on a generated site with planted XQuery programs, from nginx."""
+
+from contextlib import contextmanager
+from itertools import count
+
+from benchmarks.harness import (
+    crawl_command,
+    database,
+    measure,
+    nginx,
+    report,
+    require,
+    run_cases,
+)
+from benchmarks.harvest_site import PlantedSite
+
+PAGES = 5000
+SEEDS = (1, 2, 3)
+
+
+@contextmanager
+def serving(site, folder):
+    """Yields a function that crawls the site, and returns the measurement and the database."""
+    with nginx(site.write(folder / "site")) as (port, _), database(folder / "db") as (client, uri):
+        names = (f"crawl{number}" for number in count())
+
+        def crawl(spider, **arguments):
+            name, seeds = next(names), f"http://127.0.0.1:{port}"
+            command = crawl_command(
+                spider, {"MONGO_URI": uri}, seeds=seeds, crawl=name, delay=0, **arguments
+            )
+            return measure(command), client[name]
+
+        yield crawl
+
+
+def quality(folder):
+    """Valid documents against the planted programs."""
+    for seed in SEEDS:
+        site = PlantedSite(PAGES, seed)
+        with serving(site, folder / str(seed)) as crawl:
+            recall, precision = site.score(crawl("harvest", profile="xquery")[1].documents)
+        print(
+            f"  site {seed}: {len(site.resources):,} URLs, {len(site.programs)} programs, "
+            f"recall {recall:.1%}, precision {precision:.1%}",
+            flush=True,
+        )
+
+
+def order(folder):
+    """The share of the programs found with a budget of a fifth of the site."""
+    for seed in SEEDS:
+        site = PlantedSite(PAGES, seed)
+        budget = len(site.resources) // 5
+        with serving(site, folder / str(seed)) as crawl:
+            best, breadth = (
+                site.score(
+                    crawl("harvest", profile="xquery", order=way, pages=budget)[1].documents
+                )[0]
+                for way in ("best", "breadth")
+            )
+        print(
+            f"  site {seed}: best-first {best:.1%}, breadth-first {breadth:.1%}: "
+            f"{best / breadth:.1f}x",
+            flush=True,
+        )
+
+
+def cost(folder):
+    """A whole harvest beside the `links` spider on the same site."""
+    site, runs = PlantedSite(PAGES), {}
+    with serving(site, folder) as crawl:
+        for spider, arguments in (("harvest", {"profile": "xquery"}), ("links", {})):
+            runs[spider], stored = crawl(spider, connections=32, **arguments)
+            fetched = stored.pages.count_documents({"status": 200})
+            require(fetched == len(site.resources), f"the pages of {spider}")
+    report(runs)
+
+
+if __name__ == "__main__":
+    run_cases([quality, order, cost], __doc__)
