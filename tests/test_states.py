@@ -219,6 +219,12 @@ def test_a_real_change_makes_a_state(explore, name):
     assert (crawl.db.states.count_documents({}), crawl.db.transitions.count_documents({})) == (2, 1)
 
 
+def test_a_change_that_removes_a_frame_is_seen(explore):
+    body = """<h1>Home</h1><iframe src=/frame></iframe><button onclick="show('Gone')">Go</button>"""
+    crawl = explore({"/": page(body, SHOW), "/frame": page("<p>Inside")})
+    assert edges(crawl) == [("Home", "Go", "Gone")]
+
+
 def test_a_growing_list_leaves_the_budget_to_the_rest(explore):
     body = """<button onclick="$('list').insertAdjacentHTML('beforeend', `<li>Item ${$('list').children.length}`)">More</button>
     <ul id=list><li>First</ul><button onclick="show('About')">About</button>"""

@@ -8,6 +8,7 @@ const native = {
   now: performance.now.bind(performance),
 };
 
+const documentId = `${performance.timeOrigin} ${Math.random()}`;
 const timers = new Map(); // id -> {callback, delay, repeats, waited, polls, cancel}
 const work = new Set(); // requests under way (as their paths) and other awaited things
 let endless = new Set(); // paths and callbacks that are known never to come to rest
@@ -179,9 +180,10 @@ function framesOf(root) {
   return agents;
 }
 
-function changeCount() {
+// Differs after any change. A sum would not, since a frame that goes takes its count along.
+function changeStamp() {
   if (observer.takeRecords().length) changes++;
-  return framesOf(document).reduce((sum, frame) => sum + frame.changeCount(), changes);
+  return `${documentId} ${changes} (${framesOf(document).map((frame) => frame.changeStamp())})`;
 }
 
 const channel = new MessageChannel();
@@ -203,7 +205,7 @@ const animationsLeft = () =>
 async function rest(milliseconds) {
   const deadline = native.now() + milliseconds;
   for (let quiet = 0, restless = 0; quiet < 3 && restless < 200; ) {
-    const before = changeCount();
+    const before = changeStamp();
     if (isBusy()) {
       if (native.now() > deadline) return false;
       await new Promise((resolve) => {
@@ -217,7 +219,7 @@ async function rest(milliseconds) {
       animation.finish();
       awaitEvent(animation, ["finish"], 100);
     }
-    [quiet, restless] = changeCount() === before && !isBusy() ? [quiet + 1, restless] : [0, restless + 1];
+    [quiet, restless] = changeStamp() === before && !isBusy() ? [quiet + 1, restless] : [0, restless + 1];
     if (isBusy()) restless = 0;
   }
   return true;

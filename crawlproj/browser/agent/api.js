@@ -4,14 +4,13 @@ let current = null; // the last screen: {tree, description, changes, candidates}
 let undoFields = [];
 let comparisons = 0;
 let revision = 0; // grows with each different screen
-const documentId = `${performance.timeOrigin} ${Math.random()}`;
 
 async function readScreen({ alwaysCompare }) {
   const ticking = tickingTimers().length > 0;
   holdingTicks = true;
   try {
     if (ticking) await tick({ polls: false }); // a page may draw only on its ticks
-    if (current?.changes === changeCount() && !alwaysCompare) return false;
+    if (current?.changes === changeStamp() && !alwaysCompare) return false;
     comparisons++;
     let tree = screenTree();
     if (ticking) {
@@ -22,7 +21,7 @@ async function readScreen({ alwaysCompare }) {
     const description = describe(tree);
     const changed = description.identity !== current?.description.identity;
     if (changed) revision++;
-    current = { tree, description, changes: changeCount(), candidates: null };
+    current = { tree, description, changes: changeStamp(), candidates: null };
     return changed;
   } finally {
     holdingTicks = false;
@@ -87,7 +86,7 @@ const showsPassword = () => [...document.querySelectorAll("input[type=password]"
 
 const agent = {
   isBusy,
-  changeCount,
+  changeStamp,
   reactionsOf,
   rootReactions,
 
