@@ -1,8 +1,11 @@
 """Pieces for the tests' web applications."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from tests.servers import Reply
@@ -44,6 +47,22 @@ def edges(crawl, line=0):
         (names[t["source"]], t["element"]["text"], names[t["target"]])
         for t in crawl.db.transitions.find()
     )
+
+
+def export_tests(crawl):
+    crawl.command("export", crawl.name, "--format", "playwright", "-o", "test_app.py")
+    return (crawl.folder / "test_app.py").read_text()
+
+
+def replay(crawl, *arguments, **variables):
+    """Runs the exported tests apart from this project. Returns their outcomes and their output."""
+    env = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **variables}
+    command = [sys.executable, "-I", "-m", "pytest", "-q", "test_app.py", *arguments]
+    out = subprocess.run(
+        command, cwd=crawl.folder, env=env, capture_output=True, text=True, timeout=200
+    ).stdout
+    counts = re.findall(r"(\d+) (passed|failed|skipped|error)", out.splitlines()[-1])
+    return {outcome: int(count) for count, outcome in counts}, out
 
 
 def texts(crawl):

@@ -9,7 +9,7 @@ from hashlib import sha1
 import pytest
 
 from crawlproj.web.writes import is_write
-from tests.apps import data, edges, page, script, texts
+from tests.apps import data, edges, export_tests, page, replay, script, texts
 from tests.servers import HANG_UP, Reply, gaps, html, most_at_once, redirect
 
 EVERY_ROUTE = """
@@ -134,6 +134,25 @@ def test_our_events_change_nothing(crawl, application):
     assert blocked["delete"] == [{"method": "DELETE", "url": f"{application.url}/items/1"}]
     assert ("Home", "query", "Read") in edges(crawl)
     assert "Writes held back" in crawl.err and f"POST {application.url}/post" in crawl.err
+
+
+def test_exported_tests_change_nothing(crawl, application):
+    crawl(application.url, spider="states", permit="/put$")
+    # The second screen has the same controls again.
+    crawl.db.transitions.delete_many({"source": crawl.db.states.find_one({"depth": 1})["_id"]})
+    export_tests(crawl)
+    application.hits.clear()
+    application.received.clear()
+    outcomes, out = replay(crawl)
+    assert outcomes == {"passed": len(WRITES) + 4}, out
+    sent = {(hit.method, hit.path, hit.body) for hit in application.hits if hit.method != "GET"}
+    assert sent == {
+        ("POST", "/boot", b""),
+        ("POST", "/graphql", b'{"query":"{ title }"}'),
+        ("PUT", "/put", b""),
+    }
+    assert set(application.received) == {"hello"} and "/worker.js" in application.paths
+    assert not application.paths.keys() & {"/logout", "/session/9", "/cart/add?id=1", "/matomo.php"}
 
 
 def test_permit_and_writes_allow(crawl, application):

@@ -1,5 +1,6 @@
 """The state-flow graph in memory, with the shortest way to every state."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -32,14 +33,30 @@ class Flow:
         }
 
     @classmethod
-    async def load(cls, subject: Subject) -> Self:
+    async def load(
+        cls,
+        subject: Subject,
+        state_fields: Sequence[str] = (),
+        transition_fields: Sequence[str] = (),
+    ) -> Self:
+        """Reads the given fields beside the usual ones."""
+
         async def read(collection: str, *fields: str) -> list[Document]:
             batches = subject.findings.scan({}, fields, collection)
             return [row async for batch in batches for row in batch]
 
         return cls(
-            await read("states", "url", "title", "depth", "initial", "errors"),
-            await read("transitions", "source", "target", "event", "element", "steps", "errors"),
+            await read("states", "url", "title", "depth", "initial", "errors", *state_fields),
+            await read(
+                "transitions",
+                "source",
+                "target",
+                "event",
+                "element",
+                "steps",
+                "errors",
+                *transition_fields,
+            ),
         )
 
     def route_to(self, state: bytes) -> list[Document]:

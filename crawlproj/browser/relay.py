@@ -19,8 +19,8 @@ from crawlproj.web.writes import is_analytics, is_write
 
 _CACHE_BYTES = 32 * 1024 * 1024
 _CACHED_KINDS = ("Script", "Stylesheet", "Image", "Font")
-_PICTURE_KINDS = ("Image", "Font")
-_SENT_KINDS = (
+PICTURE_KINDS = ("Image", "Font")
+SENT_KINDS = (
     "Document",
     "Script",
     "Stylesheet",
@@ -133,8 +133,8 @@ class Relay:
             return asked.is_main or origin_of(asked.url) == scene.origin
         if any(name.lower() in ("purpose", "sec-purpose") for name in asked.headers):
             return False
-        return asked.kind in _SENT_KINDS or (
-            self._options.screenshots and asked.kind in _PICTURE_KINDS
+        return asked.kind in SENT_KINDS or (
+            self._options.screenshots and asked.kind in PICTURE_KINDS
         )
 
     async def _send(self, scene: Scene, asked: Asked) -> Response | None:

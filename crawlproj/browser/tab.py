@@ -9,13 +9,12 @@ from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Awaitable, Coroutine
 from contextlib import suppress
-from functools import cache
-from importlib.resources import files
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from crawlproj.browser import sockets
+from crawlproj.browser.injection import agent_source
 from crawlproj.browser.relay import Asked, Relay, Scene
 from crawlproj.fetch.handler import TRANSPORT_HEADERS
 
@@ -30,30 +29,17 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 Event = dict[str, Any]
 
-_AGENT_PARTS = (
-    "activity",
-    "containment",
-    "listeners",
-    "screen",
-    "candidates",
-    "actions",
-    "links",
-    "api",
-)
 _AWAITED_KINDS = ("Script", "Stylesheet", "XHR", "Fetch", "Document")
-_VIEWPORT: Any = {"width": 1280, "height": 800}
+CONTEXT_OPTIONS: dict[str, Any] = {
+    "viewport": {"width": 1280, "height": 800},
+    "service_workers": "block",
+    "accept_downloads": False,
+    "reduced_motion": "reduce",
+}
 _CLOSE_SECONDS = 2
 _SCRIPT_START_SECONDS = 0.01
 _SOCKET_REPLY_SECONDS = 0.15
 _MAX_ENDLESS = 200
-
-
-@cache
-def _agent_source() -> str:
-    parts = (
-        (files(__package__) / "agent" / f"{name}.js").read_text("utf-8") for name in _AGENT_PARTS
-    )
-    return "(() => {\n'use strict';\n" + "\n".join(parts) + "\n})();"
 
 
 class TabLost(Exception):
@@ -92,11 +78,8 @@ class Tab:
         self._context = context = await browser.new_context(
             proxy=proxy,
             user_agent=self._run.crawler.settings["USER_AGENT"],
-            viewport=_VIEWPORT,
-            service_workers="block",
-            accept_downloads=False,
-            reduced_motion="reduce",
             storage_state=self._run.options.storage_state,  # type: ignore[arg-type]
+            **CONTEXT_OPTIONS,
         )
         await context.route_web_socket("**/*", self._on_socket)
         self._page = page = await context.new_page()  # Playwright dismisses its dialogs
@@ -121,7 +104,7 @@ class Tab:
             session.send("Page.getFrameTree"),
             *(session.send(f"{domain}.enable") for domain in ("Page", "Runtime", "Fetch")),
             session.send("Network.enable", {"maxTotalBufferSize": 0}),
-            session.send("Page.addScriptToEvaluateOnNewDocument", {"source": _agent_source()}),
+            session.send("Page.addScriptToEvaluateOnNewDocument", {"source": agent_source()}),
         )
         self._main_frame = tree["frameTree"]["frame"]["id"]
 

@@ -30,6 +30,7 @@ FORMATS = {
     "dot": Format("dot", _GRAPHS),
     "sitemap": Format("sitemap"),
     "warc": Format("warc"),
+    "playwright": Format("playwright"),
     "files": Format("files"),
 }
 
