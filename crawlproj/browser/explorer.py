@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from crawlproj.browser.atlas import Atlas, Node
 from crawlproj.browser.chromium import Chromium
-from crawlproj.browser.noise import learn_noise
-from crawlproj.browser.relay import Scene
-from crawlproj.browser.tab import Tab, TabLost
+from crawlproj.browser.survey import OnScreen, Survey
+from crawlproj.browser.tab import TabLost
+from crawlproj.browser.walker import Walker
 from crawlproj.login import LoginLost
-from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document
 from crawlproj.store.exploration import ExplorationTable
-from crawlproj.store.ids import guid
 from crawlproj.web.actions import is_action_text
-from crawlproj.web.urls import key_of, resolve
+from crawlproj.web.urls import resolve
 
 if TYPE_CHECKING:
     from crawlproj.frontier.window import Visit
     from crawlproj.frontier.worker import Worker
     from crawlproj.run import Run
 
-MAX_GROWTH = 3
-MAX_TEXT = 100_000
 _MAX_MISSES = 3
-_MAX_DOM_CHARACTERS = 8_000_000
 # Another tab pays for itself only while events spend their time waiting.
 _SLOW_EVENT_SECONDS = 0.04
 
@@ -42,16 +36,6 @@ class Allowance:
     clicks: int
 
 
-class Walker:
-    """One tab's place in the application."""
-
-    def __init__(self, tab: Tab) -> None:
-        self.tab = tab
-        self.scene: Scene
-        self.node: Node | None = None
-        self.version: str | None = None  # the agent's name for the screen that `node` is
-
-
 class Explorer:
     def __init__(
         self,
@@ -59,14 +43,13 @@ class Explorer:
         worker: Worker,
         visit: Visit,
         allowance: Allowance,
-        on_screen: Callable[[str, int, int, str], Awaitable[None]],
+        on_screen: OnScreen,
     ) -> None:
         self._run = run
         self._options = run.options
         self._worker = worker
         self._visit = visit
         self._allowance = allowance
-        self._on_screen = on_screen
         self._table = ExplorationTable(
             worker.store, visit.entry.id, worker.pass_number, visit.fence
         )
@@ -74,12 +57,14 @@ class Explorer:
         self._chromium = Chromium.from_crawler(run.crawler)
         self._noise: list[Document] = []
         self._walks: set[asyncio.Task[None]] = set()
-        self._adding = asyncio.Lock()
         self._flushed_at = monotonic()
         self._event_seconds = 0.0
         self._active = 0
         self.error: str | None = None
         self.cut_by: set[str] = set()
+        self._survey = Survey(
+            self._options, worker.journal, self._atlas, visit.entry.url, self._take_state, on_screen
+        )
 
     @property
     def is_interrupted(self) -> bool:
@@ -112,6 +97,13 @@ class Explorer:
             await asyncio.gather(*self._walks, return_exceptions=True)
             await self._atlas.flush()
 
+    def _take_state(self) -> bool:
+        if self._allowance.states <= 0:
+            self.cut_by.add("states")
+            return False
+        self._allowance.states -= 1
+        return True
+
     def _add_tab(self) -> None:
         self._walks.add(asyncio.create_task(self._keep_walking()))
 
@@ -121,7 +113,7 @@ class Explorer:
             walker = None
             try:
                 async with self._chromium.tab() as tab:
-                    walker = Walker(tab)
+                    walker = Walker(self._run, self._visit, tab)
                     await self._walk(walker)
                 return
             except TabLost as lost:
@@ -151,48 +143,17 @@ class Explorer:
                 self._flushed_at = monotonic()
                 await asyncio.shield(self._atlas.flush())
 
-    async def _load_seed(self, walker: Walker, noise: list[Document]) -> Document:
-        entry, tab = self._visit.entry, walker.tab
-        await tab.forget()
-        walker.node = walker.version = None
-        walker.scene = Scene(entry.origin, self._visit.turn.address.ip, may_navigate=True)
-        await tab.load(entry.wire_url, walker.scene)
-        return await self._screen(walker, noise=noise)
-
     async def _reset(self, walker: Walker) -> None:
         if (noise := await self._table.noise()) is None:
-            loads = []
-            for _ in range(2):
-                await self._load_seed(walker, [])
-                loads.append(await self._details(walker))
-            noise = learn_noise(*loads)
+            noise = await walker.find_noise()
             await self._table.save_noise(noise)
         self._noise = noise
-        screen = await self._load_seed(walker, noise)
+        screen = await walker.load_seed(noise)
         if self._options.storage_state and (walker.scene.unauthorised or screen.get("password")):
             raise LoginLost
         if walker.scene.status >= 400 or not resolve(str(screen.get("url"))):
             raise TabLost("the seed no longer loads", pages_fault=True)
-        await self._arrive(walker, screen, None, "")
-
-    async def _screen(
-        self, walker: Walker, act: str | None = None, noise: list[Document] | None = None
-    ) -> Document:
-        return await walker.tab.call(
-            "screen",
-            act=act,
-            known=walker.version,
-            noise=self._noise if noise is None else noise,
-            avoid=self._options.avoid,
-            values=self._options.inputs,
-            limit=_MAX_DOM_CHARACTERS,
-            alwaysCompare=self._run.config.always_compare,
-        )
-
-    async def _details(self, walker: Walker) -> Document:
-        return await walker.tab.ask_now(
-            "details", avoid=self._options.avoid, limit=_MAX_DOM_CHARACTERS
-        )
+        await self._survey.arrive(walker, screen, None, "")
 
     async def _go_from_start(self, walker: Walker, goal: Node) -> None:
         await self._reset(walker)
@@ -237,15 +198,15 @@ class Explorer:
         if self._is_action_link(candidate) and self._chromium.relay.holds_back(
             scene, "GET", candidate["href"]
         ):
-            self._record(node, key, node, scene)
+            self._survey.record(node, key, node, scene)
             return
         began = monotonic()
         try:
-            screen = await self._screen(walker, key)
+            screen = await walker.screen(self._noise, key)
         except TabLost as lost:
             if lost.pages_fault:
                 scene.note(scene.errors, kind="crash", message=str(lost))
-                self._record(node, key, node, scene)
+                self._survey.record(node, key, node, scene)
             raise
         self._event_seconds += (monotonic() - began - self._event_seconds) / 4
         if screen.get("missing") or not resolve(str(screen.get("url"))):
@@ -253,107 +214,13 @@ class Explorer:
             walker.node = None
             return
         if self._options.storage_state and (scene.unauthorised or screen.get("password")):
-            async with self._adding:
-                await self._check_login(walker)
+            async with self._survey.adding:
+                await self._worker.login.confirm(self._visit.turn.address.ip, in_browser=True)
             scene.unauthorised = False
-        await self._arrive(walker, screen, node, key)
+        await self._survey.arrive(walker, screen, node, key)
         if walker.node:
-            self._record(node, key, walker.node, scene)
-
-    async def _check_login(self, walker: Walker) -> None:
-        await self._worker.login.confirm(self._visit.turn.address.ip, in_browser=True)
+            self._survey.record(node, key, walker.node, scene)
 
     def _is_action_link(self, candidate: Document) -> bool:
         url = candidate["href"] and resolve(candidate["href"])
         return bool(url and "#" not in url and is_action_text(candidate["element"]["text"], url))
-
-    def _record(self, source: Node, key: str, target: Node, scene: Scene) -> None:
-        transition = None
-        is_news = key in source.untried or source.exits.get(key) != target.state
-        if is_news and (target is not source or scene.blocked or scene.errors):
-            candidate = source.candidates[key]
-            transition = {
-                "_id": guid(f"{source.state.hex()} {key} {target.state.hex()}"),
-                "source": source.state,
-                "target": target.state,
-                **{name: candidate[name] for name in ("event", "element", "steps")},
-                "blocked": list(scene.blocked),
-                "errors": list(scene.errors),
-            }
-            self._worker.journal.count("transitions")
-        if is_news:
-            self._atlas.record(source, key, target.state, transition)
-
-    async def _arrive(
-        self, walker: Walker, screen: Document, source: Node | None, key: str
-    ) -> None:
-        """Find out which state the tab is in, adding it if it is new."""
-        walker.version = screen.get("version")
-        if (identity := screen.get("identity")) is None:
-            return
-        state = guid(str(identity).encode(errors="replace").decode())
-        if (node := await self._atlas.node(state)) is None:
-            details = await self._details(walker)
-            screenshot = await walker.tab.screenshot() if self._options.screenshots else None
-            async with self._adding:
-                node = await self._atlas.node(state) or await self._add(
-                    walker, state, screen["url"], details, screenshot, source, key
-                )
-        walker.node = node
-
-    async def _add(
-        self,
-        walker: Walker,
-        state: bytes,
-        location: str,
-        details: Document,
-        screenshot: bytes | None,
-        source: Node | None,
-        key: str,
-    ) -> Node | None:
-        if self._allowance.states <= 0:
-            self.cut_by.add("states")
-            return None
-        self._allowance.states -= 1
-        shape, size = guid(details["shape"]), int(details["size"])
-        growth = (
-            source.growth + (size > source.size and shape == source.shape)
-            if source and size >= source.size
-            else 0
-        )
-        bounded = growth > MAX_GROWTH
-        candidates = (
-            {} if bounded else {candidate["key"]: candidate for candidate in details["candidates"]}
-        )
-        way_in = (source.state, key) if source else None
-        depth = source.depth + 1 if source else 0
-        node = Node(
-            state,
-            candidates,
-            list(candidates),
-            way_in,
-            self._atlas.tier_for(shape),
-            shape,
-            size,
-            growth,
-            depth,
-        )
-        url = key_of(resolve(location) or self._visit.entry.url, routes=True)
-        await self._on_screen(url, walker.scene.status, depth, details["html"])
-        document = {
-            "_id": state,
-            "url": url,
-            "title": details["title"],
-            "text": "\n".join(details["lines"])[:MAX_TEXT],
-            "depth": depth,
-            "initial": source is None,
-            "bounded": bounded,
-            "errors": [] if source else list(walker.scene.errors),
-            "dom": zstd.compress(details["html"].encode()),
-            "screenshot": screenshot,
-        }
-        self._atlas.add(node, document)
-        self._worker.journal.count("states")
-        if bounded:
-            self._worker.journal.count("states_bounded")
-        return node

@@ -14,9 +14,9 @@ from crawlproj.analysis.output import Output
 from crawlproj.analysis.subject import Subject
 from crawlproj.browser import sockets
 from crawlproj.browser.chromium import PROGRAMS
-from crawlproj.browser.explorer import MAX_TEXT
 from crawlproj.browser.injection import agent_source
 from crawlproj.browser.relay import PICTURE_KINDS, SENT_KINDS
+from crawlproj.browser.survey import MAX_TEXT
 from crawlproj.browser.tab import CONTEXT_OPTIONS
 from crawlproj.errors import UsageError
 from crawlproj.options import Options
