@@ -2,12 +2,15 @@
 
 import json
 import re
+import threading
 from html import escape
 
+import psutil
 from playwright.sync_api import expect
 
 from benchmarks.harvest_site import LISTINGS
 from tests.apps import page
+from tests.conftest import wait_until
 from tests.servers import Reply, html, redirect
 from tests.test_report import browser_tab, in_own_thread, opened_report
 
@@ -198,7 +201,7 @@ def test_a_second_pass_loses_nothing_and_adds_what_changed(crawl, serve):
     assert "6 documents" in crawl.err
 
 
-def test_pathological_programs_are_refused_while_the_crawl_goes_on(crawl, serve):
+def test_pathological_programs_are_refused(crawl, serve):
     routes = {
         "/deep.xq": plain("(" * 100_000 + "1" + ")" * 100_000),
         "/long.xq": plain("1" + ",1" * 400_000),
@@ -216,6 +219,33 @@ def test_pathological_programs_are_refused_while_the_crawl_goes_on(crawl, serve)
     assert all(errors.values()) and "nested" in errors["/deep.xq"]["message"]
     pages = crawl.pages(server.url)
     assert pages["/huge.xq"]["cut"] == "size"
+
+
+def test_a_validator_that_hangs_or_dies_holds_up_only_its_own_page(crawl, serve):
+    stuck = threading.Event()
+    chain = {f"/{n}": html(f"/{n + 1}") for n in range(10)} | {"/10": html("/next.xq")}
+    server = serve(
+        {
+            "/": lambda hit: stuck.wait(60) and html("/stuck.xq", "/0"),
+            "/stuck.xq": plain(program(1)),
+            "/next.xq": plain(program(2)),
+            **chain,
+        }
+    )
+    run = crawl.start(server.url, spider="harvest", profile="xquery")
+    wait_until(lambda: server.hits_of("/"))
+    _, validator = sorted(psutil.Process(run.pid).children(), key=psutil.Process.create_time)
+    validator.suspend()
+    stuck.set()
+    try:
+        wait_until(lambda: server.hits_of("/next.xq"))
+    finally:
+        validator.kill()
+    crawl.finish(run)
+    assert found(crawl, server, "error") == {
+        "/stuck.xq": ({"message": "too costly to validate", "line": 1, "column": 1},),
+        "/next.xq": (None,),
+    }
 
 
 def test_a_program_with_very_many_references_on_many_pages_is_stored(crawl, serve):
