@@ -64,6 +64,8 @@ class Follower:
             urls += parent_folders(url)
         actions = {link["url"] for link in page["links"] if "action" in link}
         dead_ends = traps.dead_ends(url, content, lead.depth % UNLINKED, urls) if content else set()
+        if not visit.entry.needs_request:  # spreading a better lead must not reopen a trap
+            dead_ends = traps.known_dead_ends(url, urls)
         was_filtered = FILTERED in lead.marks and SOUND not in lead.marks
         filtered = filter_links(url, urls, filtered=was_filtered)
 

@@ -98,6 +98,11 @@ class TrapDetector:
             return set()
         _make_room(self._spent_shapes)
         self._spent_shapes.add(_shape(url))
+        return self.known_dead_ends(url, links)
+
+    def known_dead_ends(self, url: str, links: list[str]) -> set[str]:
+        if _shape(url) not in self._spent_shapes:
+            return set()
         return {link for link in links if _shape(link) in self._spent_shapes}
 
     def is_permutation(self, url: str) -> bool:
