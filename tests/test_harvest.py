@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from datetime import date, timedelta
 from html import escape
 
 import psutil
@@ -255,6 +256,17 @@ def test_a_program_with_very_many_references_on_many_pages_is_stored(crawl, serv
     harvest(crawl, server.url, depth=1, settings={"CRAWL_FLUSH_SECONDS": 60})
     (document,) = crawl.db.documents.find()
     assert len(document["urls"]) == 100 and document["references"] and document["cut"]
+
+
+def test_promising_links_do_not_keep_a_trap_open(crawl, serve):
+    def calendar(hit):
+        today = date.fromisoformat(hit.path.partition("=")[2] or "2020-01-01")
+        days = {step: f"/?day={today + timedelta(step)}" for step in range(-3, 4)}
+        last = f"<a href='{days.pop(-1)}'>The last XQuery meeting</a>"
+        return html(*days.values(), text=f"No events on {today}") + last
+
+    harvest(crawl, serve(calendar).url, pages=1000, sitemaps="false")
+    assert len(crawl.pages()) < 300 and "crawler trap" in crawl.err
 
 
 def test_export_gives_safe_names_and_the_same_statistics(crawl, serve):
