@@ -158,7 +158,8 @@ def run_stock(spider_file, uri, **arguments):
 def outside_project(env=os.environ):
     """An environment that does not lead to this checkout."""
     ours = ("SCRAPY_SETTINGS_MODULE", "PYTHONPATH")
-    return {name: value for name, value in env.items() if name not in ours}
+    kept = {name: value for name, value in env.items() if name not in ours}
+    return kept | {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}  # or stock Scrapy downloads it
 
 
 def stored_graph(pages):

@@ -69,6 +69,7 @@ class Crawl:
             "CRAWL_BACKOFF_SECONDS": "0.05",
             "SCRAPY_SETTINGS_MODULE": "crawlproj.settings",
             "PYTHONPATH": str(ROOT),
+            "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": "",  # or stock Scrapy's cookies download it
         }
         self.processes = []
 

@@ -16,7 +16,7 @@ from crawlproj.middlewares.base import Middleware
 from crawlproj.middlewares.guard import GuardMiddleware
 from crawlproj.middlewares.retry import RetryMiddleware
 from crawlproj.middlewares.robots import RobotsMiddleware
-from crawlproj.outcomes import FetchError, Refused
+from crawlproj.outcomes import FetchError, Refused, Trouble
 from crawlproj.web.urls import origin_of, resolve_key
 
 if TYPE_CHECKING:
@@ -86,6 +86,8 @@ class GateMiddleware(Middleware):
         ip = _leave(request) if "turn" in request.meta else None
         if isinstance(exception, Refused | FetchError) and not request.meta.get("is_robots"):
             self.crawler.stats.inc_value(f"crawlproj/{exception.skipped or 'failed'}")
+            if isinstance(exception, FetchError) and exception.trouble is Trouble.FINAL:
+                request.meta["dont_retry"] = True
             if ip:
                 await self._recorder.add_failure(request, exception, ip)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cachetools import TTLCache
 from scrapy import Request
@@ -31,6 +31,12 @@ _PAST_STOCK_MIDDLEWARES = dict.fromkeys(
 )
 
 
+class _Way(NamedTuple):
+    ip: str
+    proxy: str | None
+    proxy_login: bytes | None
+
+
 class RobotsMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -45,8 +51,7 @@ class RobotsMiddleware(Middleware):
         turn: Turn = request.meta["turn"]
         origin = origin_of(request.url)
         if (rules := self.cache.get(origin)) is None:
-            turn.give_back()
-            rules = await self.rules_for(origin, turn.address.ip)
+            rules = await self._rules_for(origin, request)
         request.meta["sitemaps"] = rules.sitemaps
         if rules.crawl_delay > self.config.max_pause_seconds:
             raise Refused("robots", f"robots.txt asks for {rules.crawl_delay:g} s between requests")
@@ -55,12 +60,14 @@ class RobotsMiddleware(Middleware):
         if not rules.allows(request.url):
             raise Refused("robots")
 
-    async def rules_for(self, origin: str, ip: str) -> RobotsRules:
-        """The rules of an origin whose address has passed the guard."""
-        if (rules := self.cache.get(origin)) is not None:
-            return rules
+    async def _rules_for(self, origin: str, request: Request) -> RobotsRules:
+        """Fetch them as the request itself will go: to its checked address, or by its proxy."""
+        turn: Turn = request.meta["turn"]
+        turn.give_back()
         if origin not in self._fetches:
-            task = self._fetches[origin] = asyncio.create_task(self._read(origin, ip))
+            login = request.headers.get(b"Proxy-Authorization")
+            way = _Way(turn.address.ip, request.meta.get("proxy"), login)
+            task = self._fetches[origin] = asyncio.create_task(self._read(origin, way))
             task.add_done_callback(
                 lambda _: self._fetches.pop(origin).cancelled() or task.exception()
             )
@@ -69,17 +76,17 @@ class RobotsMiddleware(Middleware):
     async def is_seed_host(self, origin: str) -> bool:
         return await self.worker.scope.is_seed_host(origin)
 
-    async def _read(self, origin: str, ip: str) -> RobotsRules:
+    async def _read(self, origin: str, way: _Way) -> RobotsRules:
         ignored = self.options.robots == "ignore" and await self.is_seed_host(origin)
         rules = self.cache[origin] = RobotsRules(
-            b"" if ignored else await self._fetch(origin, ip), self.run.agent
+            b"" if ignored else await self._fetch(origin, way), self.run.agent
         )
         return rules
 
-    async def _fetch(self, origin: str, ip: str) -> bytes:
+    async def _fetch(self, origin: str, way: _Way) -> bytes:
         url = f"{origin}/robots.txt"
         for _ in range(MAX_REDIRECTS + 1):
-            response = await self._get(url, ip, at_home=origin_of(url) == origin)
+            response = await self._get(url, way, at_home=origin_of(url) == origin)
             status, location = response.status, header(response, b"Location")
             if status in REDIRECTS and location and (target := resolve(location, url)):
                 url = target
@@ -99,17 +106,21 @@ class RobotsMiddleware(Middleware):
                 return response.body
         return b""
 
-    async def _get(self, url: str, ip: str, *, at_home: bool) -> Response:
+    async def _get(self, url: str, way: _Way, *, at_home: bool) -> Response:
         meta = {
             "is_robots": True,
             "verbatim_url": True,
-            "opened_address": ip,
-            "bound_address": ip if at_home else None,
+            "opened_address": way.ip,
+            "bound_address": way.ip if at_home else None,
+            "proxy": way.proxy,
             "download_maxsize": MAX_ROBOTS_BYTES + 1,
             **_PAST_STOCK_MIDDLEWARES,
         }
+        headers = {"Proxy-Authorization": way.proxy_login} if way.proxy_login else None
         try:
-            return await self.crawler.engine.download_async(Request(url, meta=meta))
+            return await self.crawler.engine.download_async(
+                Request(url, headers=headers, meta=meta)
+            )
         except Refused as refusal:
             reason = f"robots.txt redirects to a refused URL ({refusal.skipped})"
             raise RobotsUnavailable(reason, Trouble.FINAL, skipped="robots") from None
