@@ -1,10 +1,9 @@
 """`analyze`, the questions and the report on a large generated crawl, beside NetworkX.
 
 Everything runs as a whole process against one MongoDB that is already up. NetworkX needs about
-10 GB for a million pages; --no-baseline leaves it out.
+10 GB for a million pages.
 """
 
-import argparse
 import json
 import os
 import sys
@@ -12,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from benchmarks.harness import SCRAPY, database, measure, require, scratch_folder
+from benchmarks.harness import SCRAPY, database, measure, report, require
 
 ORIGIN = "https://shop.example"
 LINKS = 20
@@ -79,8 +78,8 @@ def rank_with_networkx(uri, path):
     os._exit(0)  # freeing the graph is no part of the job
 
 
-def compare(db, uri, folder, options):
-    inlinks = generate(db, options.pages, options.seed)
+def compare(db, uri, folder, pages):
+    inlinks = generate(db, pages, 1)
     db.client.admin.command("fsync")
     runs = {}
 
@@ -94,45 +93,34 @@ def compare(db, uri, folder, options):
             output[output.index("[\n" if "[\n" in output else "[") :]
         )[0]
 
-    if options.baseline:
-        baseline = [sys.executable, "-m", "benchmarks.analysis", "--rank", uri, folder / "ranks"]
-        runs["NetworkX"] = measure(baseline)
+    runs["NetworkX"] = measure([sys.executable, "-m", "benchmarks.analysis", uri, folder / "ranks"])
     run("analyze", "analyze")
+    report(runs)
+    runs.clear()
     figures = db.pages.find({}, {"url": 1, "inlinks": 1, "pagerank": 1})
     stored = {page["url"]: (page["inlinks"], page["pagerank"]) for page in figures}
-    counts, ranks = np.array([stored[url_of(page)] for page in range(options.pages)]).T
+    counts, ranks = np.array([stored[url_of(page)] for page in range(pages)]).T
     require((counts == inlinks).all(), "the counts of inlinks")
     require(abs(ranks.sum() - 1) < 1e-6, "the sum of the ranks")
-    if options.baseline:
-        require(np.allclose(ranks, np.load(folder / "ranks.npy"), 1e-4, 0), "the ranks")
-    planted = {url_of(page): inlinks[page] for page in range(options.pages) if is_broken(page)}
+    require(np.allclose(ranks, np.load(folder / "ranks.npy"), 1e-4, 0), "the ranks")
+    planted = {url_of(page): inlinks[page] for page in range(pages) if is_broken(page)}
     found = {row["url"]: row["referrers"] for row in ask("broken")}
     require(found.items() <= planted.items(), "the broken links")
     require(len(found) == min(1000, len(planted)), "the number of broken links")
     require(len(ask("inlinks", url_of(0))) == min(1000, inlinks[0]), "the inlinks of a page")
     require(ask("top")[0]["url"] == url_of(ranks.argmax()), "the top page")
-    run("report", "report", "-o", options.report or folder / "report.html")
-    return runs, os.path.getsize(options.report or folder / "report.html"), inlinks.sum()
+    run("report", "report", "-o", folder / "report.html")
+    report(runs, ratio=False)
+    print(f"  the report has {os.path.getsize(folder / 'report.html') / 1e6:.1f} MB")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=1_000_000)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--baseline", action=argparse.BooleanOptionalAction, default=True)
-    parser.add_argument("--report", type=os.path.abspath, help="where to keep the report")
-    parser.add_argument("--rank", nargs=2, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.rank:
-        rank_with_networkx(*options.rank)
-    with scratch_folder() as folder, database(folder / "data") as (client, uri):
-        runs, size, links = compare(client[NAME], uri, folder, options)
-    print(f"{options.pages:,} pages, {links:,} links; the report has {size / 1e6:.1f} MB")
-    for name, run in runs.items():
-        print(f"{name:10}{run.seconds:8.2f} s{run.cpu_seconds:8.2f} s CPU{run.megabytes:7.0f} MB")
-    if options.baseline:
-        print(f"analyze is {runs['NetworkX'].seconds / runs['analyze'].seconds:.1f}x as fast")
+def million_pages(folder):
+    """1,000,000 pages with 20 million links."""
+    with database(folder / "data") as (client, uri):
+        compare(client[NAME], uri, folder, 1_000_000)
 
+
+CASES = [million_pages]
 
 if __name__ == "__main__":
-    main()
+    rank_with_networkx(*sys.argv[1:])

@@ -12,7 +12,6 @@ from benchmarks.harness import (
     nginx,
     report,
     require,
-    run_cases,
     run_stock,
     stored_graph,
 )
@@ -132,5 +131,4 @@ def state_memory(folder):
     )
 
 
-if __name__ == "__main__":
-    run_cases([states, xhr_pages, one_in_ten, state_memory], __doc__)
+CASES = [states, xhr_pages, one_in_ten, state_memory]

@@ -1,9 +1,10 @@
 """Servers to measure against, and whole processes to measure."""
 
-import argparse
+import fcntl
 import os
 import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,9 @@ QUIET_BROWSER = [
 ]
 
 
+_COMPARED = ["url", "status", "depth", "links.url"]
+
+
 @dataclass
 class Measurement:
     seconds: float
@@ -37,6 +41,10 @@ def free_port(address="127.0.0.1"):
     with socket.socket() as probe:
         probe.bind((address, 0))
         return probe.getsockname()[1]
+
+
+def loopback_addresses(count):
+    return [f"127.0.{10 + n // 250}.{1 + n % 250}" for n in range(count)]
 
 
 def wait_for_port(address, port, seconds=30):
@@ -80,6 +88,12 @@ def nginx(site, addresses=("127.0.0.1",), *, listen="", extra=""):
             server.wait()
 
 
+def requests_in(log):
+    """The time, the server's address and the path of each request that nginx has logged."""
+    time.sleep(0.3)  # for its buffer
+    return [(float(at), *rest) for at, *rest in map(str.split, log.read_text().splitlines())]
+
+
 @contextmanager
 def database(data_dir):
     """Keep a folder's embedded MongoDB up. Yields a client and the URI."""
@@ -97,6 +111,17 @@ def database(data_dir):
     finally:
         holder.terminate()
         holder.communicate()
+
+
+def wait_until_stopped(data_dir):
+    """So that one run's MongoDB takes no time from the next run."""
+    with suppress(FileNotFoundError), (data_dir / "keeper.lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+
+
+def median(runs):
+    fields = ("seconds", "cpu_seconds", "megabytes")
+    return Measurement(*(statistics.median(getattr(run, f) for run in runs) for f in fields), "")
 
 
 def measure(command, *, cwd=ROOT, env=None, check=True):
@@ -155,6 +180,36 @@ def run_stock(spider_file, uri, **arguments):
         return measure(command, cwd=folder, env=outside_project())
 
 
+def crawl_stock(seeds):
+    """The baseline, on a MongoDB that is already up. Returns the measurement and the pages."""
+    with scratch_folder() as data:
+        with database(data) as (client, uri):
+            run = run_stock("stock_spider.py", uri, seeds=seeds, crawl="c")
+            pages = list(client.c.pages.find({}, _COMPARED))
+        wait_until_stopped(data)
+    return run, pages
+
+
+def crawl_embedded(seeds, settings=None, **arguments):
+    """The same for us. The time includes starting the embedded MongoDB in an empty folder."""
+    with scratch_folder() as data:
+        settings = {"CRAWL_DATA_DIR": data, **(settings or {})}
+        arguments = {"seeds": seeds, "crawl": "c", "delay": 0, "connections": 32, **arguments}
+        run = measure(crawl_command(settings=settings, **arguments))
+        with database(data) as (client, _):
+            pages = list(client.c.pages.find({}, _COMPARED))
+        wait_until_stopped(data)
+    return run, pages
+
+
+def new_environment(folder, *requirements):
+    """Returns the folder of its programs."""
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    install = [folder / "bin/pip", "install", *requirements]
+    subprocess.run(install, env=outside_project(), check=True, capture_output=True)
+    return folder / "bin"
+
+
 def outside_project(env=os.environ):
     """An environment that does not lead to this checkout."""
     ours = ("SCRAPY_SETTINGS_MODULE", "PYTHONPATH")
@@ -162,11 +217,12 @@ def outside_project(env=os.environ):
     return kept | {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}  # or stock Scrapy downloads it
 
 
-def stored_graph(pages):
-    return {
-        page["url"]: [link["url"] for link in page["links"]]
-        for page in pages.find({}, {"url": 1, "links.url": 1})
-    }
+def graph_of(pages):
+    return {page["url"]: [link["url"] for link in page["links"]] for page in pages}
+
+
+def stored_graph(collection):
+    return graph_of(collection.find({}, _COMPARED))
 
 
 def require(condition, problem):
@@ -180,22 +236,10 @@ def report(runs, *, ratio=True):
     *_, last = runs.values()
     for name, run in runs.items():
         versus = (
-            f"   {run.seconds / last.seconds:.1f}x the time" if ratio and run is not last else ""
+            f"   {run.seconds / last.seconds:.2f}x the time" if ratio and run is not last else ""
         )
         print(
             f"  {name:34}{run.seconds:8.2f} s{run.cpu_seconds:8.2f} s CPU"
             f"{run.megabytes:6.0f} MB{versus}",
             flush=True,
         )
-
-
-def run_cases(cases, description):
-    """The command line of a benchmark module: runs the named cases, or all."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("cases", nargs="*", help=", ".join(case.__name__ for case in cases))
-    chosen = parser.parse_args().cases
-    for case in cases:
-        if not chosen or case.__name__ in chosen:
-            print(f"{case.__name__}: {case.__doc__}", flush=True)
-            with scratch_folder() as folder:
-                case(folder)

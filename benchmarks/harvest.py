@@ -10,7 +10,6 @@ from benchmarks.harness import (
     nginx,
     report,
     require,
-    run_cases,
 )
 from benchmarks.harvest_site import PlantedSite
 
@@ -77,5 +76,4 @@ def cost(folder):
     report(runs)
 
 
-if __name__ == "__main__":
-    run_cases([quality, order, cost], __doc__)
+CASES = [quality, order, cost]

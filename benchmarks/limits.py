@@ -14,7 +14,6 @@ from benchmarks.harness import (
     measure,
     nginx,
     require,
-    run_cases,
     stored_graph,
 )
 from benchmarks.sites import Site
@@ -54,11 +53,11 @@ def politeness(folder):
         times = [hit.time for hits in by_address for hit in hits]
         least = (max(map(len, by_address)) - 1) * delay
         print(
-            f"{'with' if with_stalled else 'without'} a stalled host: "
+            f"  {'with' if with_stalled else 'without'} a stalled host: "
             f"smallest gap {min(min(gaps(hits)) for hits in by_address) * 1000:.1f} ms of 250; "
             f"first to last request {(max(times) - min(times)) / least:.3f}x the least possible"
         )
-    print(f"whole process {whole.seconds:.2f} s, least possible {least:.2f} s")
+    print(f"  whole process {whole.seconds:.2f} s, least possible {least:.2f} s")
 
 
 def million_seeds(folder):
@@ -69,7 +68,7 @@ def million_seeds(folder):
     run = measure(crawl_command(settings=settings, seeds=seeds, crawl="seeds", time_limit=0))
     with database(folder / "data") as (client, _):
         require(client.seeds.frontier.estimated_document_count() == 1_000_000, "seeds are missing")
-    print(f"{run.seconds:.1f} s, {run.megabytes:.0f} MB")
+    print(f"  {run.seconds:.1f} s, {run.megabytes:.0f} MB")
 
 
 def catalogue(folder):
@@ -83,7 +82,7 @@ def catalogue(folder):
     server = Server(item)
     run = measure(crawl_command(settings={"CRAWL_DATA_DIR": folder}, seeds=server.url, delay=0))
     require(len(server.paths) == 100_000, "the catalogue was cut")
-    print(f"whole in {run.seconds:.1f} s, {run.megabytes:.0f} MB")
+    print(f"  whole in {run.seconds:.1f} s, {run.megabytes:.0f} MB")
 
 
 def _start(folder, server, **arguments):
@@ -108,7 +107,7 @@ def outage(folder):
     require(process.wait() == 0, "the crawl failed")
     with database(folder) as (client, _):
         require(stored_graph(client.c.pages) == site.graph(server.url), "the graph")
-    print(f"exact graph, {server.paths.total() - site.pages} repeated requests")
+    print(f"  exact graph, {server.paths.total() - site.pages} repeated requests")
 
 
 def ctrl_c(folder):
@@ -121,7 +120,7 @@ def ctrl_c(folder):
     began = time.perf_counter()
     process.send_signal(signal.SIGINT)
     require(process.wait() == 0, "the crawl failed")
-    print(f"{time.perf_counter() - began:.1f} s")
+    print(f"  {time.perf_counter() - began:.1f} s")
 
 
 def wget_parity(folder):
@@ -146,8 +145,7 @@ def wget_parity(folder):
             set(client.pg.pages.distinct("url", {"status": 200})) == theirs,
             "other pages than wget's",
         )
-    print(f"the same {len(theirs):,} pages")
+    print(f"  the same {len(theirs):,} pages")
 
 
-if __name__ == "__main__":
-    run_cases([politeness, million_seeds, catalogue, outage, ctrl_c, wget_parity], __doc__)
+CASES = [politeness, million_seeds, catalogue, outage, ctrl_c, wget_parity]

@@ -1,12 +1,10 @@
 """`xquery stats` over generated programs, on every core and in one process, as whole processes."""
 
-import argparse
 import json
 import random
-import statistics
 from collections import Counter
 
-from benchmarks.harness import SCRAPY, measure, require, scratch_folder
+from benchmarks.harness import SCRAPY, measure, report, require
 
 # Bodies of functions of $items, each with the symbols that it uses (model-labelled).
 _BODIES = {
@@ -61,32 +59,16 @@ def write_corpus(folder, programs, size):
     return expected
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=int, default=1000)
-    parser.add_argument("--size", type=int, default=10_240, help="characters in each")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
-    ways = {"every core": [], "one process": ["--processes", 1]}
-    results = {way: [] for way in ways}
-    with scratch_folder() as folder:
-        expected = write_corpus(folder, options.programs, options.size)
-        for _ in range(options.rounds):
-            for way, arguments in ways.items():
-                run = measure([SCRAPY, "xquery", "stats", folder, "--json", *arguments])
-                stats = json.loads(run.output)
-                require(stats["programs"] == options.programs, "the number of programs")
-                for name, count in expected.items():
-                    require(stats["symbols"][name]["count"] == count, f"the count of {name}")
-                results[way].append(run)
-    print(f"{options.programs:,} programs of {options.size:,} characters, median of each:")
-    for way, runs in results.items():
-        seconds, cpu, memory = (
-            statistics.median(getattr(run, name) for run in runs)
-            for name in ("seconds", "cpu_seconds", "megabytes")
-        )
-        print(f"{way:12} {seconds:6.1f} s  {cpu:6.1f} s of processor time  {memory:4.0f} MB")
+def stats(folder):
+    """1,000 programs of 10 KB."""
+    expected, runs = write_corpus(folder, 1000, 10_240), {}
+    for way, arguments in {"one process": ["--processes", 1], "every core": []}.items():
+        runs[way] = measure([SCRAPY, "xquery", "stats", folder, "--json", *arguments])
+        found = json.loads(runs[way].output)
+        require(found["programs"] == 1000, "the number of programs")
+        for name, count in expected.items():
+            require(found["symbols"][name]["count"] == count, f"the count of {name}")
+    report(runs)
 
 
-if __name__ == "__main__":
-    main()
+CASES = [stats]

@@ -132,6 +132,7 @@ class Config:
     parse_bytes: int = _setting("CRAWL_PARSE_BYTES", 1024 * MIB, whole_number(256 * MIB))
     sitemap_bytes: int = _setting("CRAWL_SITEMAP_BYTES", 50 * MIB, whole_number(1))
     sitemap_depth: int = _setting("CRAWL_SITEMAP_DEPTH", 5, whole_number(0))
+    early_seconds: float = _setting("CRAWL_EARLY_SECONDS", 0.0, seconds)
     tabs: int = _setting("CRAWL_TABS", 4, whole_number(1))
     settle_seconds: float = _setting("CRAWL_SETTLE_SECONDS", 10.0, _positive_seconds)
     always_compare: int = _setting("CRAWL_ALWAYS_COMPARE", 0, whole_number(0))

@@ -166,6 +166,7 @@ class Reader:
                 title=markup.title,
                 canonical=markup.canonical,
                 minhash=markup.minhash,
+                fingerprint=list(markup.fingerprint),
                 assets=markup.assets,
             )
             if markup.links_cut:

@@ -40,13 +40,13 @@ class Renderer:
 
     async def complete(
         self, visit: Visit, response: HtmlResponse, page: Page, markup: Markup
-    ) -> tuple[HtmlResponse, Markup]:
-        """The response and its markup, after the browser if the page needs one."""
+    ) -> HtmlResponse:
+        """The response, after the browser if the page needs one."""
         mode, scripts = self._run.options.render, markup.scripts
         if mode == "never" or (mode == "auto" and scripts is None):
             page["script_group"] = scripts and UNCHECKED
-            return response, markup
-        result = response, markup
+            return response
+        result = response
 
         async def render() -> bool:
             nonlocal result
@@ -76,7 +76,7 @@ class Renderer:
 
     async def _render(
         self, visit: Visit, response: HtmlResponse, page: Page, plain: Markup
-    ) -> tuple[HtmlResponse, Markup] | None:
+    ) -> HtmlResponse | None:
         from crawlproj.browser.render import render
 
         self._rendering += 1
@@ -93,4 +93,4 @@ class Renderer:
         if rendering.error and visit.stored:  # a passing failure erases nothing, and is no change
             page.add_links(visit.stored["links"], self._run.config.max_links)
             page["rendered_hash"] = visit.stored.get("rendered_hash")
-        return (rendering.response, markup) if rendering.response and markup else None
+        return rendering.response if markup else None

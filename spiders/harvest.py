@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from crawlproj.harvest.profile import Profile
     from crawlproj.items import Page
     from crawlproj.store.connection import Document
-    from crawlproj.web.html import Markup
 
 
 class HarvestSpider(LinksSpider):
@@ -47,12 +46,11 @@ class HarvestSpider(LinksSpider):
         self,
         visit: Visit,
         page: Page,
-        markup: Markup | None,
         meta: Mapping[str, Any],
         set_cookie: bool = False,
     ) -> None:
         fill_harvest_fields(page, visit.stored)
-        await super().follow(visit, page, markup, meta, set_cookie)
+        await super().follow(visit, page, meta, set_cookie)
 
     async def finish_pass(self, *, complete: bool) -> Document:
         counts = await count_documents(self.worker.store)

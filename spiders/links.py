@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from scrapy import Request, Spider
@@ -11,6 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
 from crawlproj.addon import use_frontier
+from crawlproj.early import follow_early
 from crawlproj.fetch.handler import header
 from crawlproj.frontier.follow import Follower
 from crawlproj.frontier.scheduler import FrontierScheduler
@@ -25,12 +26,13 @@ from crawlproj.run import Run
 from crawlproj.store.entries import SEED
 
 if TYPE_CHECKING:
+    from asyncio import Task
+
     from twisted.python.failure import Failure
 
     from crawlproj.frontier.window import Visit
     from crawlproj.frontier.worker import Worker
     from crawlproj.store.connection import Document
-    from crawlproj.web.html import Markup
 
 
 class LinksSpider(Spider):
@@ -75,8 +77,15 @@ class LinksSpider(Spider):
         else:
             limit = reader.limit_for_page
         meta = {"visit": visit, "turn": visit.turn, "verbatim_url": True, "body_limit": limit}
+        if self.run.config.early_seconds and self.follows_links and not entry.is_sitemap:
+            meta["watch_body"] = partial(self._watch_body, visit)
         method = "HEAD" if entry.is_check_only and not entry.attempts else "GET"
         return Request(entry.wire_url, self.parse, method, errback=self.parse_failure, meta=meta)
+
+    def _watch_body(self, visit: Visit, so_far: Callable[[], Response]) -> Task[None]:
+        reader = Reader(self.run, FrontierScheduler.from_crawler(self.crawler).sandbox)
+        seconds = self.run.config.early_seconds
+        return self.run.start_task(follow_early(reader, self.follower, seconds, visit, so_far))
 
     async def parse(self, response: Response, **_: Any) -> list[Page]:
         visit: Visit = response.meta["visit"]
@@ -86,29 +95,27 @@ class LinksSpider(Spider):
             await self.worker.login.confirm(visit.turn.address.ip, in_browser=False)
         page = Page.of(visit)
         try:
-            markup = await self.read(visit, response, page)
+            await self.read(visit, response, page)
         except Postponed:
             self.worker.window.put_back(visit)
             return []
         page.continue_history(visit.stored, self.worker.pass_number)
-        await self.follow(visit, page, markup, response.meta, bool(header(response, b"Set-Cookie")))
+        await self.follow(visit, page, response.meta, bool(header(response, b"Set-Cookie")))
         return [page]
 
-    async def read(self, visit: Visit, response: Response, page: Page) -> Markup | None:
-        """Fill in the page. Returns its markup, if that was parsed."""
+    async def read(self, visit: Visit, response: Response, page: Page) -> None:
+        """Fill in the page."""
         markup = await self.reader.read(response, page, visit.stored)
         if markup and isinstance(response, HtmlResponse):
-            response, markup = await self.renderer.complete(visit, response, page, markup)
+            response = await self.renderer.complete(visit, response, page, markup)
             if self.adds_fields:
                 own = self.fields(response)
                 page.update({name: value for name, value in own.items() if name not in page})
-        return markup
 
     async def follow(
         self,
         visit: Visit,
         page: Page,
-        markup: Markup | None,
         meta: Mapping[str, Any],
         set_cookie: bool = False,
     ) -> None:
@@ -118,7 +125,7 @@ class LinksSpider(Spider):
         if page["redirect_to"]:
             self.follower.follow_redirect(visit, page["redirect_to"], set_cookie=set_cookie)
         elif self.follows_links and not page["check_only"]:
-            self.follower.follow_links(visit, page, markup and markup.fingerprint)
+            self.follower.follow_links(visit, page)
             if "sitemaps" in meta:
                 self.sitemaps.look_for(visit, meta["sitemaps"])
 
@@ -138,7 +145,7 @@ class LinksSpider(Spider):
             return []
         page = Page.without_response(visit, error, worker.pass_number)
         is_news = visit.entry.needs_request
-        await self.follow(visit, page, None, meta)
+        await self.follow(visit, page, meta)
         if not is_news:
             worker.journal.add(page, counted=False)  # only its depth or its marks have changed
         return [page] if is_news else []

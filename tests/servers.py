@@ -72,6 +72,20 @@ def in_turn(*replies):
     return answer
 
 
+def in_pieces(pieces, between):
+    """A page that is sent piece by piece, with a call before each but the first."""
+
+    def answer(hit):
+        head = Reply(b"".join(pieces), headers={"Connection": "close"}).encode(with_body=False)
+        hit.connection.sendall(head + pieces[0])
+        for piece in pieces[1:]:
+            between()
+            hit.connection.sendall(piece)
+        return HANG_UP
+
+    return answer
+
+
 class Server:
     """`routes` maps paths to replies, or is a function of the hit. None stands for a 404."""
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from crawlproj.analysis.similarity import near_groups
+from crawlproj.web.minhash import SLOTS
 from tests.stored import SITE, ask, link, page, store
 
 
@@ -91,15 +92,16 @@ def test_figures_and_paths_agree_with_networkx(crawl, seed, size):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_near_groups_are_those_of_comparing_all_pairs(seed):
-    chance = random.Random(seed)
-    hashes = [chance.getrandbits(64) for _ in range(40)]
-    for _ in range(200):
-        flips = sum(1 << bit for bit in chance.sample(range(64), chance.randrange(7)))
-        hashes.append(chance.choice(hashes) ^ flips)
+    chance = np.random.default_rng(seed)
+    hashes = list(chance.integers(256, size=(100, SLOTS), dtype=np.uint8))
+    for _ in range(140):
+        hashes.append(hashes[chance.integers(len(hashes))].copy())
+        changed = chance.choice(SLOTS, chance.choice([0, 3, 8, 90]), replace=False)
+        hashes[-1][changed] ^= chance.integers(1, 256, len(changed), dtype=np.uint8)
     near = networkx.empty_graph(len(hashes))
     near.add_edges_from(
-        (a, b) for a, b in combinations(near, 2) if (hashes[a] ^ hashes[b]).bit_count() <= 3
+        (a, b) for a, b in combinations(near, 2) if (hashes[a] != hashes[b]).sum() <= 8
     )
-    labels = near_groups(np.array(hashes, np.uint64).view(np.int64))
+    labels = near_groups(np.array(hashes))
     groups = [np.flatnonzero(labels == label).tolist() for label in set(labels)]
     assert sorted(groups) == sorted(map(sorted, networkx.connected_components(near)))

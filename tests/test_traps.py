@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode
 import pytest
 
 from crawlproj.web.traps import is_runaway_url
-from tests.servers import html
+from tests.servers import Reply, html
 
 ABOUT = "A paragraph that every page of this site has, as real pages do. " * 5
 
@@ -69,6 +69,18 @@ def test_a_trap_ends_and_is_reported(crawl, serve, name):
     assert "trap" in crawl(server.url, pages=2 * most).field("skipped").values()
     assert server.paths.total() <= most
     assert "crawler trap" in crawl.err
+
+
+def test_a_trap_does_not_grow_while_its_pages_stay_the_same(crawl, serve):
+    def answer(hit):
+        status = 304 if "if-none-match" in hit.headers else 200
+        page = TRAPS["empty pages without end"][0](hit)
+        return Reply(page if status == 200 else "", status, {"ETag": '"1"'})
+
+    server = serve(lambda hit: None if hit.path.endswith((".txt", ".xml")) else answer(hit))
+    first = crawl(server.url).field("skipped")
+    assert crawl(server.url).field("skipped") == first
+    assert crawl.meta["pass"] == 2 and "trap" in first.values()
 
 
 def test_a_long_chain_is_crawled_whole(crawl, serve):

@@ -126,7 +126,7 @@ class HttpHandler(Shared):
         login = headers.pop("Proxy-Authorization", None) if in_tunnel else None
         target, server_name = (_verbatim(url), None) if proxy else _route(url, origin, turn)
         chunks: list[bytes] = []
-        reply = None
+        reply = watching = None
         try:
             async with asyncio.timeout(min(CONNECT_SECONDS, seconds)) as deadline:
                 _sending.set(
@@ -145,12 +145,16 @@ class HttpHandler(Shared):
                     proxy_headers={"Proxy-Authorization": login} if login else None,
                 )
                 request.meta["download_latency"] = monotonic() - (turn.sent_at or 0)
+                if watch := meta.get("watch_body"):
+                    watching = watch(lambda: _response(request, reply, b"".join(chunks), None))
                 flag = await self._read(reply, request, chunks)
         except (TimeoutError, aiohttp.ClientPayloadError, aiohttp.ClientConnectionError) as error:
             if reply is None:
                 raise
             flag = TIMED_OUT if isinstance(error, TimeoutError) else TRUNCATED
         finally:
+            if watching:
+                watching.cancel()
             if reply is not None:
                 reply.release()
         if uses_jar and "Set-Cookie" in reply.headers:

@@ -37,12 +37,26 @@ class Follower:
         page["label"] = lead.label
         page["in_sitemap"] = IN_SITEMAP in lead.marks
 
-    def follow_links(self, visit: Visit, page: Page, content: Fingerprint | None) -> None:
-        lead, limit = visit.entry.lead, self._options.depth
-        if SEED in lead.marks:
+    def follow_links(self, visit: Visit, page: Page) -> None:
+        if SEED in visit.entry.lead.marks:
             self._worker.scope.adopt(page["url"], answered=True)
-        if not page["nofollow"] and (limit is None or lead.depth < limit):
-            self._follow_links(visit, page, content)
+        if self._leads_on(visit, page):
+            self._follow_links(visit, page)
+
+    def follow_early_links(self, visit: Visit, part: Page) -> None:
+        """A query may be a filter, and an escape depend on the encoding: only the whole tells."""
+        lead = visit.entry.lead
+        if SOUND in lead.marks and self._leads_on(visit, part):
+            urls = [link["url"] for link in part["links"] if "action" not in link]
+            held = self._worker.traps.known_dead_ends(part["url"], urls)
+            self._intake.add(
+                (url for url in urls if url not in held and "?" not in url and "%" not in url),
+                Lead(lead.depth + 1, from_here(visit) | {SOUND}, lead.label),
+            )
+
+    def _leads_on(self, visit: Visit, page: Page) -> bool:
+        limit = self._options.depth
+        return not page["nofollow"] and (limit is None or visit.entry.lead.depth < limit)
 
     def follow_redirect(self, visit: Visit, target: str, *, set_cookie: bool = False) -> None:
         lead = visit.entry.lead
@@ -57,14 +71,17 @@ class Follower:
             [target], onward
         )
 
-    def _follow_links(self, visit: Visit, page: Page, content: Fingerprint | None) -> None:
+    def _follow_links(self, visit: Visit, page: Page) -> None:
         url, lead, traps = page["url"], visit.entry.lead, self._worker.traps
         urls = [link["url"] for link in page["links"]]
         if self._options.ascend:
             urls += parent_folders(url)
         actions = {link["url"] for link in page["links"] if "action" in link}
-        dead_ends = traps.dead_ends(url, content, lead.depth % UNLINKED, urls) if content else set()
-        if not visit.entry.needs_request:  # spreading a better lead must not reopen a trap
+        # A page counts once in a pass, whether it was read or has not changed.
+        content = page["fingerprint"] if visit.entry.needs_request else None
+        if content:
+            dead_ends = traps.dead_ends(url, Fingerprint(*content), lead.depth % UNLINKED, urls)
+        else:
             dead_ends = traps.known_dead_ends(url, urls)
         was_filtered = FILTERED in lead.marks and SOUND not in lead.marks
         filtered = filter_links(url, urls, filtered=was_filtered)

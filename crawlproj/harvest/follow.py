@@ -10,7 +10,6 @@ from crawlproj.harvest.relevance import promise_of
 from crawlproj.items import Page
 from crawlproj.run import Run
 from crawlproj.store.entries import PROMISES, Lead
-from crawlproj.web.traps import Fingerprint
 
 
 class BestFirstFollower(Follower):
@@ -20,8 +19,8 @@ class BestFirstFollower(Follower):
         super().__init__(run, worker)
         self._profile = profile
 
-    def _follow_links(self, visit: Visit, page: Page, content: Fingerprint | None) -> None:
-        super()._follow_links(visit, page, content)
+    def _follow_links(self, visit: Visit, page: Page) -> None:
+        super()._follow_links(visit, page)
         by_promise: defaultdict[int, list[str]] = defaultdict(list)
         for link in page["links"]:
             if promise := promise_of(link, page["relevance"], self._profile):

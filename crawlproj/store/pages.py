@@ -28,6 +28,7 @@ CONTENT_FIELDS = (
     "rendered_hash",
     "script_group",
     "minhash",
+    "fingerprint",
     "assets",
     "headers",
     "cut",

@@ -1,0 +1,41 @@
+"""Measures everything beside its baseline. No time is reported for a wrong result."""
+
+import argparse
+from importlib import import_module
+
+from benchmarks.harness import scratch_folder
+
+GROUPS = (
+    "link_graph",
+    "shapes",
+    "interfaces",
+    "peers",
+    "browser",
+    "design",
+    "limits",
+    "scale",
+    "analysis",
+    "harvest",
+    "xquery",
+)
+
+
+def main():
+    cases = {
+        f"{group}.{case.__name__}": case
+        for group in GROUPS
+        for case in import_module(f"benchmarks.{group}").CASES
+    }
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"groups, or some of: {', '.join(cases)}")
+    chosen = parser.parse_args().names or GROUPS
+    if unknown := set(chosen) - {*cases, *GROUPS}:
+        parser.error(f"unknown: {', '.join(unknown)}")
+    for name, case in cases.items():
+        if name in chosen or name.partition(".")[0] in chosen:
+            print(f"{name}: {case.__doc__}", flush=True)
+            with scratch_folder() as folder:
+                case(folder)
+
+
+main()

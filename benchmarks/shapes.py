@@ -1,0 +1,119 @@
+"""Sites of other shapes, and real ones, beside stock Scrapy."""
+
+import time
+from pathlib import Path
+
+import trustme
+
+from benchmarks.harness import (
+    crawl_embedded,
+    crawl_stock,
+    graph_of,
+    loopback_addresses,
+    nginx,
+    report,
+    require,
+)
+from benchmarks.sites import Site
+from tests.servers import NameServer, Server, routes_of
+
+
+def compare(site, origins, settings=None, **arguments):
+    seeds = " ".join(f"{origin}/" for origin in origins)
+    graph = {url: links for origin in origins for url, links in site.graph(origin).items()}
+    crawls = {
+        "stock Scrapy": crawl_stock(seeds),
+        "crawlproj": crawl_embedded(seeds, settings, **arguments),
+    }
+    for name, (_, pages) in crawls.items():
+        require(graph_of(pages) == graph, f"the graph of {name}")
+    report({name: run for name, (run, _) in crawls.items()})
+
+
+def from_nginx(folder, site, addresses=("127.0.0.1",), **arguments):
+    with nginx(site.write(folder), addresses) as (port, _):
+        compare(site, [f"http://{address}:{port}" for address in addresses], **arguments)
+
+
+def one_page(folder):
+    """One page."""
+    from_nginx(folder, Site(1, seed=3))
+
+
+def many_pages(folder):
+    """50,000 pages."""
+    from_nginx(folder, Site(50_000, seed=4))
+
+
+def large_pages(folder):
+    """300 pages of 1 MB."""
+    from_nginx(folder, Site(300, seed=5, own_links=1000, page_bytes=1_000_000))
+
+
+def chain(folder):
+    """3,000 pages with one link each."""
+    from_nginx(folder, Site(3000, seed=6, shared_links=0, own_links=1, page_bytes=3000))
+
+
+def latency(folder):
+    """3,000 pages that each take 100 ms."""
+    site = Site(3000, seed=7)
+    routes = routes_of(site)
+    compare(site, [Server(lambda hit: time.sleep(0.1) or routes(hit)).url])
+
+
+def https_gzip(folder):
+    """5,000 pages over HTTPS, with gzip. Only we verify the certificate."""
+    site, authority = Site(5000, seed=8), trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "key")
+    extra = f"gzip on; ssl_certificate {folder}/key; ssl_certificate_key {folder}/key;"
+    with nginx(site.write(folder / "site"), listen="ssl", extra=extra) as (port, _):
+        compare(site, [f"https://127.0.0.1:{port}"], {"CRAWL_CA_FILE": folder / "ca.pem"})
+
+
+def many_hosts(folder):
+    """2,000 hosts of five pages. Only we ask each for its robots.txt and its sitemap."""
+    from_nginx(folder, Site(5, seed=9), loopback_addresses(2000))
+
+
+def bodies(folder):
+    """5,000 pages. Only we store the bodies."""
+    from_nginx(folder, Site(5000, seed=10), bodies="true")
+
+
+def documentation(root, start):
+    settings = {"CRAWL_DNS_SERVERS": NameServer({}).setting}  # no outside name resolves
+    with nginx(Path("/usr/share/doc", root)) as (port, _):
+        seed = f"http://127.0.0.1:{port}/{start}"
+        crawls = {
+            "stock Scrapy": crawl_stock(seed),
+            "crawlproj, render=auto": crawl_embedded(seed, settings),
+            "crawlproj, render=never": crawl_embedded(seed, settings, render="never"),
+        }
+    found = [
+        {page["url"] for page in pages if page["status"] == 200 and page["url"].endswith(".html")}
+        for _, pages in crawls.values()
+    ]
+    require(found[0] == found[2] <= found[1], "other pages than the baseline's")
+    print(f"  {len(found[0]):,} pages; {len(found[1] - found[2])} more with render=auto")
+    report({name: run for name, (run, _) in crawls.items()})
+
+
+def python_doc(folder):
+    """Debian's python3.11-doc, which has scripts."""
+    documentation("python3.11/html", "index.html")
+
+
+def git_doc(folder):
+    """Debian's git-doc, which has scripts."""
+    documentation("git-doc", "git.html")
+
+
+def postgresql_doc(folder):
+    """Debian's postgresql-doc-15."""
+    documentation("postgresql-doc-15/html", "index.html")
+
+
+CASES = [one_page, many_pages, large_pages, chain, latency, https_gzip, many_hosts, bodies]
+CASES += [python_doc, git_doc, postgresql_doc]
