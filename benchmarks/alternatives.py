@@ -13,6 +13,7 @@ class PerPageWrites(LinksSpider):
     """Each page is journalled by itself, with its links before it and its entry after it."""
 
     name = "per_page_writes"
+    items_are_read = True
 
     async def parse(self, response, **_):
         for page in await super().parse(response):
@@ -32,11 +33,9 @@ class CentralCounter(LinksSpider):
     name = "central_counter"
 
     async def parse(self, response, **_):
-        pages, counter = await super().parse(response), self.worker.store.table("counter")
-        for page in pages:
-            ticket = await counter.change_one({"_id": 0}, {"$inc": {"last": 1}}, upsert=True)
-            page["number"] = ticket["last"]
-        return pages
+        counter = self.worker.store.table("counter")
+        await counter.change_one({"_id": 0}, {"$inc": {"last": 1}}, upsert=True)
+        return await super().parse(response)
 
 
 class StatesInMemory(StatesSpider):

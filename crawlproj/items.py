@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from crawlproj.fetch.dns import real_ip
 from crawlproj.outcomes import AlreadyStored, FetchError, Refused
 from crawlproj.store.pages import CONTENT_FIELDS
-from crawlproj.web.html import Link, links_that_fit
+from crawlproj.web.links import Link, links_that_fit
 from crawlproj.web.urls import host_of
 
 if TYPE_CHECKING:
@@ -63,10 +64,11 @@ class Page(dict[str, Any]):
         page.continue_history(visit.stored, pass_number)
         return page
 
-    def add_links(self, links: list[Link], limit: int) -> None:
+    def add_links(self, links: Iterable[Link], limit: int) -> None:
         """Append those that the page does not have yet."""
-        known = {link["url"] for link in self["links"]}
-        merged = self["links"] + [link for link in links if link["url"] not in known]
+        merged = list(self["links"])
+        known = {link["url"] for link in merged}
+        merged += (link for link in links if link["url"] not in known)
         self["links"] = merged[: links_that_fit(merged, limit)]
         if len(self["links"]) < len(merged):
             self["cut"] = self["cut"] or "links"

@@ -50,7 +50,7 @@ class Renderer:
 
         async def render() -> bool:
             nonlocal result
-            known = {link["url"] for link in page["links"]}
+            known = set(markup.links.urls)
             result = await self._render(visit, response, page, markup) or result
             return any(link["url"] not in known for link in page["links"])
 

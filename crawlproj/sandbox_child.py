@@ -14,7 +14,8 @@ HEADER = struct.Struct("!Q")
 
 
 def serve(parent: socket.socket, max_bytes: int) -> None:
-    import_module("crawlproj.web.html")  # while the parent is still starting
+    for module in ("html", "minhash"):  # while the parent is still starting
+        import_module(f"crawlproj.web.{module}")
     gc.freeze()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # a lower limit is already in force

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from scrapy import Request, Spider
+from pydispatch.dispatcher import getAllReceivers
+from scrapy import Request, Spider, signals
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
@@ -63,6 +64,14 @@ class LinksSpider(Spider):
     def adds_fields(self) -> bool:
         return type(self).fields is not LinksSpider.fields
 
+    @cached_property
+    def items_are_read(self) -> bool:
+        """Whether anything but our pipeline wants the pages: a feed, a pipeline, a listener."""
+        settings = self.crawler.settings
+        if self.adds_fields or settings["ITEM_PIPELINES"] or settings["SPIDER_MIDDLEWARES"]:
+            return True
+        return any(getAllReceivers(self.crawler, signals.item_scraped))
+
     @property
     def is_saturated(self) -> bool:
         """Whether the scheduler should wait before handing out more."""
@@ -77,6 +86,7 @@ class LinksSpider(Spider):
         else:
             limit = reader.limit_for_page
         meta = {"visit": visit, "turn": visit.turn, "verbatim_url": True, "body_limit": limit}
+        meta["download_handler"] = entry.wire_url.partition(":")[0]  # or Scrapy parses the URL
         if self.run.config.early_seconds and self.follows_links and not entry.is_sitemap:
             meta["watch_body"] = partial(self._watch_body, visit)
         method = "HEAD" if entry.is_check_only and not entry.attempts else "GET"
@@ -101,6 +111,10 @@ class LinksSpider(Spider):
             return []
         page.continue_history(visit.stored, self.worker.pass_number)
         await self.follow(visit, page, response.meta, bool(header(response, b"Set-Cookie")))
+        if not self.items_are_read:
+            self.worker.journal.add(page)  # all that the pipeline would do, at much less cost
+            return []
+        page["links"] = list(page["links"])
         return [page]
 
     async def read(self, visit: Visit, response: Response, page: Page) -> None:

@@ -14,7 +14,7 @@ PAGE = """<!doctype html><meta charset=utf-8><base href=/docs/><title>Größe</t
 
 def test_no_cut_garbles_a_link():
     def links(body):
-        return read_html(body, "http://example.org/", "text/html", Reading("bot", 100)).links
+        return list(read_html(body, "http://example.org/", "text/html", Reading("bot", 100)).links)
 
     whole = links(PAGE)
     assert len(whole) == 6 and whole[2]["action"]

@@ -38,7 +38,9 @@ def test_a_team_stores_the_exact_graph_from_one_seed(crawl, mirrors):
 
 def test_pages_is_one_budget_for_all(crawl, mirrors):
     site, servers = mirrors(8, 40)
-    crawl.finish(team(crawl, 3, " ".join(site.mirrors), pages=150, delay=0.1))
+    crawl.finish(
+        team(crawl, 3, " ".join(site.mirrors), pages=150, delay=0.1, private="127.0.0.0/8")
+    )
     assert len(crawl.pages()) == sum(server.paths.total() for server in servers) == 150
     assert "raise -a pages" in crawl.err
 

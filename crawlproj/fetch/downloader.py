@@ -10,6 +10,8 @@ from scrapy.core.downloader import Downloader
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
+from crawlproj.scrapy_internals import LeanMiddlewares
+
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 class DirectDownloader(Downloader):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        self.middleware = LeanMiddlewares.from_crawler(crawler)
         self._transfers: dict[Request, asyncio.Task[Response | Request]] = {}
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:

@@ -1,6 +1,7 @@
 """Turns what a page links to into leads for the frontier."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from crawlproj.frontier.window import Visit
 from crawlproj.frontier.worker import Worker
@@ -18,6 +19,7 @@ from crawlproj.store.entries import (
     Lead,
     via,
 )
+from crawlproj.web.links import Links
 from crawlproj.web.networks import is_private
 from crawlproj.web.traps import Fingerprint, filter_links
 from crawlproj.web.urls import parent_folders
@@ -47,11 +49,15 @@ class Follower:
         """A query may be a filter, and an escape depend on the encoding: only the whole tells."""
         lead = visit.entry.lead
         if SOUND in lead.marks and self._leads_on(visit, part):
-            urls = [link["url"] for link in part["links"] if "action" not in link]
-            held = self._worker.traps.known_dead_ends(part["url"], urls)
+            links = Links.of(part["links"])
+            held = self._worker.traps.known_dead_ends(part["url"], links.urls) | links.actions
             self._intake.add(
-                (url for url in urls if url not in held and "?" not in url and "%" not in url),
-                Lead(lead.depth + 1, from_here(visit) | {SOUND}, lead.label),
+                (
+                    url
+                    for url in links.urls
+                    if url not in held and "?" not in url and "%" not in url
+                ),
+                _onward(lead.depth, lead.label, visit.turn.address.ip, SOUND),
             )
 
     def _leads_on(self, visit: Visit, page: Page) -> bool:
@@ -73,23 +79,21 @@ class Follower:
 
     def _follow_links(self, visit: Visit, page: Page) -> None:
         url, lead, traps = page["url"], visit.entry.lead, self._worker.traps
-        urls = [link["url"] for link in page["links"]]
-        if self._options.ascend:
-            urls += parent_folders(url)
-        actions = {link["url"] for link in page["links"] if "action" in link}
+        links = Links.of(page["links"])
+        urls = links.urls + parent_folders(url) if self._options.ascend else links.urls
+        actions = links.actions
         # A page counts once in a pass, whether it was read or has not changed.
         content = page["fingerprint"] if visit.entry.needs_request else None
         if content:
             dead_ends = traps.dead_ends(url, Fingerprint(*content), lead.depth % UNLINKED, urls)
         else:
             dead_ends = traps.known_dead_ends(url, urls)
+        ip = visit.turn.address.ip
         was_filtered = FILTERED in lead.marks and SOUND not in lead.marks
         filtered = filter_links(url, urls, filtered=was_filtered)
 
         def add(targets: Iterable[str], *marks: str) -> int:
-            return self._intake.add(
-                targets, Lead(lead.depth + 1, from_here(visit).union(marks), lead.label)
-            )
+            return self._intake.add(targets, _onward(lead.depth, lead.label, ip, *marks))
 
         if actions or dead_ends or filtered:
             add([link for link in urls if link in actions], ACTION)
@@ -106,10 +110,9 @@ class Follower:
             return
         scope, urls = self._worker.scope, list(page["assets"] or ())
         if "external" in self._options.check:
-            outside = await scope.outside([link["url"] for link in page["links"]])
-            actions = [
-                link["url"] for link in page["links"] if "action" in link and link["url"] in outside
-            ]
+            links = Links.of(page["links"])
+            outside = await scope.outside(links.urls)
+            actions = links.actions.intersection(outside)
             self._intake.add(actions, Lead(UNLINKED, frozenset({CHECK, ACTION})))
             urls += outside
         lead = Lead(UNLINKED, from_here(visit) | {CHECK}, visit.entry.lead.label)
@@ -117,6 +120,15 @@ class Follower:
 
 
 def from_here(visit: Visit) -> frozenset[str]:
+    return _from_address(visit.turn.address.ip)
+
+
+def _from_address(ip: str) -> frozenset[str]:
     """A page on a private address may lead to that address."""
-    ip = visit.turn.address.ip
     return frozenset({via(ip)} if is_private(ip) else ())
+
+
+@lru_cache(maxsize=4096)
+def _onward(depth: int, label: str | None, ip: str, *marks: str) -> Lead:
+    """Shared between pages, since the intake keeps one for each link and compares them all."""
+    return Lead(depth + 1, _from_address(ip).union(marks), label)

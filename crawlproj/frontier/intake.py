@@ -1,8 +1,8 @@
 """Takes links into the frontier, and entries from the frontier into the window.
 
-A link passes a bounded cache, then one batched lookup. If it is news it enters the window at
-once, and is written before the page that it came from. Lookups, writes and refills take turns
-under one lock, so each sees everything that the others did.
+A link passes a bounded cache, then one batched lookup unless the cache knows its whole host. If it
+is news it enters the window at once, and is written before the page that it came from. Lookups,
+writes and refills take turns under one lock, so each sees everything that the others did.
 """
 
 import asyncio
@@ -50,6 +50,8 @@ class Intake:
         self.lock = asyncio.Lock()
         self._seen: dict[str, Lead] = {}
         self._unchecked: dict[str, Lead] = {}
+        self._met_again: set[str] = set()  # those of the unchecked that the cache knew
+        self._has_forgotten = False
         self._checking = 0
         self._new: dict[bytes, Entry] = {}  # not in the collection
         self._improved: dict[bytes, Entry] = {}  # there, with a worse lead or from an earlier pass
@@ -68,8 +70,7 @@ class Intake:
     def add(self, urls: Iterable[str], lead: Lead) -> int:
         """Follow links. Returns how many of them this worker had not met."""
         seen, unchecked, verdict = self._seen, self._unchecked, self._scope.verdict
-        if len(seen) > _LINKS_REMEMBERED:
-            seen.clear()
+        self._make_room()
         depth, marks, unmet = lead.depth, lead.marks, 0
         anywhere = SEED in marks or CHECK in marks
         for url in urls:
@@ -81,10 +82,17 @@ class Intake:
             if known is None:
                 unmet += 1
                 known = unchecked.get(url)
+            else:
+                self._met_again.add(url)
             seen[url] = unchecked[url] = known.merged(lead) if known else lead
         if unchecked:
             self.on_link()
         return unmet
+
+    def _make_room(self) -> None:
+        if len(self._seen) > _LINKS_REMEMBERED:
+            self._seen.clear()
+            self._has_forgotten = True
 
     def add_sitemaps(self, urls: Iterable[str], lead: Lead) -> None:
         self.add([_SITEMAP_PREFIX + url for url in urls], lead)
@@ -97,21 +105,29 @@ class Intake:
         if not self._unchecked:
             return
         leads, self._unchecked = self._unchecked, {}
+        met_again, self._met_again = self._met_again, set()
         self._checking = len(leads)
         await self._scope.load(name.removeprefix(_SITEMAP_PREFIX) for name in leads)
-        entries = []
+        entries, doubtful = [], []
         for name, lead in leads.items():
             entry = new_entry(name, lead, self._order)
             if not lead.marks.isdisjoint((SEED, CHECK)) or await self._scope.contains(
                 entry.url, whole_site=entry.is_sitemap
             ):
                 entries.append(entry)
+                if name in met_again or not self._knows_all_of(entry.origin):
+                    doubtful.append(entry)
             else:
                 self._seen.pop(name, None)  # a seed's redirect may yet bring it in
-        stored = await self._frontier.known(entries)
+        stored = await self._frontier.known(doubtful)
         for entry in entries:
             self._classify(entry, entry.id in stored, stored.get(entry.id))
         self._checking = 0
+
+    def _knows_all_of(self, origin: str) -> bool:
+        """Whether the cache has seen all that is done there, and the window holds all the rest."""
+        host = self._window.hosts.get(origin)
+        return bool(host and host.is_ours_alone and host.horizon == inf and not self._has_forgotten)
 
     def _classify(self, entry: Entry, exists: bool, stored: Lead | None) -> None:
         host = self._window.hosts.get(entry.origin)
@@ -186,6 +202,11 @@ class Intake:
                 if any(SEED in entry.lead.marks for entry in entries):
                     self._scope.refresh(host.origin)
                 window.admit(host, entries)
+                if host.is_ours_alone and not self._has_forgotten:
+                    for entry in entries:
+                        name = _SITEMAP_PREFIX * entry.is_sitemap + entry.url
+                        self._seen.setdefault(name, entry.lead)
+                    self._make_room()
                 if len(entries) == limit:
                     window.expect(host, entries[-1].rank)
 

@@ -18,6 +18,8 @@ class Leases:
         self._membership = membership
         self._clocks = clocks
         self.held: dict[str, Address] = {}
+        self.is_only_holder = False  # whether no other worker has ever had a lease in this crawl
+        self._claims = 0
         self._borrowers: set[Turn] = set()
         self._saved_pauses: dict[str, float] = {}
         self.on_need: Callable[[], None] = lambda: None
@@ -68,6 +70,8 @@ class Leases:
             if lease["worker"] == me
         }
         fence = await self._store.meta.next_fence()
+        self._claims += 1
+        self.is_only_holder = fence == self._claims
         if membership.id != me:
             return
         for ip, lease in won.items():

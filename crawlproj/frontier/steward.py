@@ -173,6 +173,7 @@ class Steward:
         stay = self._stays[host] = _Stay(
             row["stamp"], local_time(row["bound_until"]), active_at=monotonic()
         )
+        host.is_ours_alone = self._leases.is_only_holder and "due" not in row  # which a move sets
         host.pace.pages = host.pace.pages if pages is None else pages
         host.pace.pause(local_time(row.get("due", -inf)))
         if row.get("gap"):

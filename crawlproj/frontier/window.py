@@ -60,6 +60,7 @@ class Host:
         self.halted = False
         self.present = True
         self.sitemaps_sought = False
+        self.is_ours_alone = False  # no other worker, and no earlier run, has fetched from it
 
     def head(self) -> Entry | None:
         queue = self.queue

@@ -18,7 +18,8 @@ from crawlproj.run import Run
 from crawlproj.sandbox import Sandbox, TooCostly
 from crawlproj.store.connection import Document
 from crawlproj.store.documents import BLOCK, MAX_REFERENCES, document_id
-from crawlproj.web.html import MAX_LINK_TEXT, Link, Markup
+from crawlproj.web.html import Markup
+from crawlproj.web.links import MAX_LINK_TEXT, Link
 from crawlproj.web.responses import SNIFFED_BYTES, matches_type
 from crawlproj.web.urls import resolve_key
 

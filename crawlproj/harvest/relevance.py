@@ -5,7 +5,7 @@ from functools import cache
 
 from crawlproj.harvest.profile import Profile
 from crawlproj.store.entries import PROMISES
-from crawlproj.web.html import Link
+from crawlproj.web.links import Link
 
 REFERENCE = "reference"  # the `rel` of a link that a program makes
 # A page's `relevance`, if it has any.

@@ -11,6 +11,7 @@ from pymongo import UpdateOne
 from crawlproj.store.compression import zstd
 from crawlproj.store.connection import DUPLICATE_KEY, Document, Table, duplicates
 from crawlproj.store.ids import guid
+from crawlproj.web.links import Links
 
 # What a page held when it was last read whole. A passing failure leaves these as they are.
 CONTENT_FIELDS = (
@@ -50,10 +51,16 @@ def encode_page(
     page: Mapping[str, Any], fence: int, *, exists: bool, keeps_content: bool
 ) -> PageWrite:
     """Raises ValueError for a page that MongoDB could not hold."""
+    fields = {"_id": guid(page["url"]), **page, "fence": fence}
+    packed = fields.pop("links").packed if type(page.get("links")) is Links else None
     try:
-        data = bson.encode({"_id": guid(page["url"]), **page, "fence": fence})
+        data = bson.encode(fields)
     except (bson.errors.BSONError, UnicodeError, OverflowError, RecursionError) as error:
         raise ValueError(str(error)[:200].encode("ascii", "replace").decode()) from None
+    if packed:  # a BSON document is its length, its fields and a zero
+        data = b"".join(
+            [(len(data) + len(packed) - 5).to_bytes(4, "little"), data[4:-1], packed[4:]]
+        )
     if len(data) > MAX_DOCUMENT_BYTES:
         raise ValueError("the document is larger than 16 MB")
     return PageWrite(RawBSONDocument(data), exists, keeps_content)

@@ -18,9 +18,10 @@ def minhash(text: bytes) -> str | None:
     # A feature is the 16 bytes from the start of a word on.
     letters = np.frombuffer(text, np.uint8, len(text) - 16) > 32
     starts = np.flatnonzero(letters[1:] > letters[:-1]) + 1
-    windows: np.ndarray = np.ndarray((len(text) - 7,), "<u8", text, strides=(1,))
-    features = windows[starts] * _MIX[0]
-    features = (features ^ (features >> _HALF) ^ windows[starts + 8]) * _MIX[1]
+    windows: np.ndarray = np.ndarray((len(text) - 15,), "V16", text, strides=(1,))
+    halves = windows[starts].view("<u8")
+    features = halves[::2] * _MIX[0]
+    features = (features ^ (features >> _HALF) ^ halves[1::2]) * _MIX[1]
     features = (features ^ (features >> _HALF)) * _MIX[2]
     features ^= features >> _HALF
     if len(features) < _LEAST_FEATURES:

@@ -1,0 +1,56 @@
+"""A page's links, in the form in which they travel and are stored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NotRequired, TypedDict
+
+import bson
+
+MAX_LINK_TEXT = 200
+# With the other fields of a page this stays below MongoDB's 16 MB for a document.
+MAX_LINK_BYTES = 12_000_000
+_BYTES_AROUND_A_LINK = 60
+
+
+class Link(TypedDict):
+    url: str
+    text: str
+    rel: str
+    action: NotRequired[bool]
+
+
+class Links(Sequence[Link]):
+    """Packed as BSON once, by the parser's process. Following and storing need not unpack them."""
+
+    __slots__ = ("actions", "packed", "urls")
+
+    def __init__(self, links: Sequence[Link]) -> None:
+        self.urls = [link["url"] for link in links]
+        self.actions = {link["url"] for link in links if "action" in link}
+        self.packed = bson.encode({"links": links})
+
+    @classmethod
+    def of(cls, links: Sequence[Link]) -> Links:
+        return links if isinstance(links, Links) else cls(links)
+
+    def __len__(self) -> int:
+        return len(self.urls)
+
+    def __iter__(self) -> Iterator[Link]:
+        yield from bson.decode(self.packed)["links"]
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index]
+
+
+def links_that_fit(links: list[Link], limit: int) -> int:
+    """How many of the first links a page's document has room for."""
+    room = MAX_LINK_BYTES
+    if len(links) <= limit and sum(len(link["url"]) for link in links) + 1700 * len(links) < room:
+        return len(links)
+    for count, link in enumerate(links[:limit]):
+        room -= len(f"{link['url']}{link['text']}{link['rel']}".encode()) + _BYTES_AROUND_A_LINK
+        if room < 0:
+            return count
+    return min(limit, len(links))
