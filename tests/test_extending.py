@@ -31,6 +31,24 @@ class Probe(scrapy.Spider):
 """
 
 
+PARTS = """
+from scrapy.exceptions import DropItem
+from scrapy.http import HtmlResponse
+
+class Part:
+    async def process_request(self, request):
+        if request.url.endswith("/canned"):
+            return HtmlResponse(request.url, body=b"<title>Canned</title>")
+
+    def process_item(self, item):
+        if item["status"] == 404:
+            raise DropItem("unwanted", log_level="DEBUG")
+        for link in item["links"]:
+            link["text"] = link["text"].upper()
+        return item
+"""
+
+
 def project_from(heading, crawl):
     section = (ROOT / "docs/extending.md").read_text().split(f"## {heading}")[1].split("\n## ")[0]
     files = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", section, re.DOTALL))
@@ -69,6 +87,21 @@ def test_a_subclass_adds_its_fields(crawl, serve):
     crawl(server.url, spider="headings")
     assert crawl.field("headings", server.url) == {"/": ["One"], "/b": ["Two", "Three"]}
     assert "did you mean delay?" in crawl(server.url, spider="headings", dealy=1, status=2).err
+
+
+def test_a_project_s_middleware_and_pipeline_take_part(crawl, serve):
+    project_from("Your own fields", crawl)
+    (crawl.folder / "myproject/parts.py").write_text(PARTS)
+    settings = {
+        "SPIDER_MODULES": "crawlproj.spiders",
+        "DOWNLOADER_MIDDLEWARES": '{"myproject.parts.Part": 900}',
+        "ITEM_PIPELINES": '{"myproject.parts.Part": 1}',
+    }
+    server = serve({"/": html("/canned", "/dropped")})
+    crawl(server.url, settings=settings)
+    assert crawl.field("title", server.url) == {"/": "A page", "/canned": "Canned"}
+    assert crawl.pages(server.url)["/"]["links"][0]["text"] == "LINK"
+    assert set(server.paths) == {"/", "/dropped"}
 
 
 def test_a_guest_gets_the_gate_and_the_graph(crawl, guest, serve):

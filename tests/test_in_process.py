@@ -1,8 +1,11 @@
 """The project inside a program's own reactor, and the parts of Scrapy that it leans on."""
 
 import asyncio
+import gc
+import weakref
 
 import pytest
+from scrapy import signals
 from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.utils.defer import deferred_f_from_coro_f
 
@@ -69,6 +72,38 @@ async def test_an_exception_in_a_spider_stops_the_run_with_its_page_still_to_do(
     await run_spider(Buggy, server.url)
     await run_spider(LinksSpider, server.url)
     assert (len(crawl.pages()), crawl.meta["pass"]) == (2, 1)
+
+
+@deferred_f_from_coro_f
+async def test_responses_are_freed_without_the_garbage_collector(crawl, serve, run_spider):
+    responses = weakref.WeakSet()
+
+    class Watching(LinksSpider):
+        def fields(self, response):
+            responses.add(response)
+            return {"alive": len(responses)}
+
+    gc.disable()
+    try:
+        await run_spider(Watching, serve({f"/{n or ''}": html(f"/{n + 1}") for n in range(50)}).url)
+    finally:
+        gc.enable()
+    assert max(crawl.db.pages.distinct("alive")) < 5
+
+
+@deferred_f_from_coro_f
+async def test_a_listener_gets_pages_with_plain_links(crawl, serve):
+    runner, items = AsyncCrawlerRunner({"MONGO_URI": crawl.env["MONGO_URI"]}), []
+    crawler, server = runner.create_crawler(LinksSpider), serve({"/": html("/")})
+
+    def listen(item):
+        items.append(item)
+
+    crawler.signals.connect(listen, signals.item_scraped)
+    await runner.crawl(crawler, seeds=server.url, crawl=crawl.name, delay=0)
+    assert [item["links"] for item in items] == [
+        [{"url": f"{server.url}/", "text": "link", "rel": ""}]
+    ]
 
 
 @deferred_f_from_coro_f

@@ -6,11 +6,10 @@ import asyncio
 import errno
 import os
 import ssl
-from contextvars import ContextVar
 from math import inf
 from sys import maxsize
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import aiohttp
 from scrapy import Request
@@ -44,13 +43,22 @@ CONNECT_SECONDS = 10.0
 _DRAINED_BYTES = 64 * 1024
 _MAX_HEADER_BYTES = 64 * 1024
 
-_sending: ContextVar[tuple[Turn, asyncio.Timeout, float, URL | None]] = ContextVar("sending")
+
+class _Sending(NamedTuple):
+    turn: Turn
+    deadline: asyncio.Timeout
+    seconds: float
+    socket_url: URL | None
+
+
+# Not a context variable: the task's own would tie it, and so its response, into a cycle.
+_sending: dict[asyncio.Task[Any] | None, _Sending] = {}
 
 
 class _Connector(aiohttp.TCPConnector):
     async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
         """Every send passes here, even aiohttp's silent repeat on a connection gone stale."""
-        turn, deadline, seconds, socket_url = _sending.get()
+        turn, deadline, seconds, socket_url = _sending[asyncio.current_task()]
         if socket_url and args[0].url != socket_url:  # aiohttp would follow it, past the gate
             raise FetchError("a WebSocket may not be redirected", Trouble.FINAL)
         connection = await super().connect(*args, **kwargs)
@@ -127,12 +135,12 @@ class HttpHandler(Shared):
         target, server_name = (_verbatim(url), None) if proxy else _route(url, origin, turn)
         chunks: list[bytes] = []
         reply = watching = None
+        task = asyncio.current_task()
         try:
             async with asyncio.timeout(min(CONNECT_SECONDS, seconds)) as deadline:
-                _sending.set(
-                    (turn, deadline, seconds, target if request.meta.get("websocket") else None)
-                )
-                if request.meta.get("websocket"):
+                socket_url = target if meta.get("websocket") else None
+                _sending[task] = _Sending(turn, deadline, seconds, socket_url)
+                if socket_url:
                     return await self._open_socket(request, target, headers, server_name)
                 reply = await (self._session or self._open()).request(
                     request.method,
@@ -153,6 +161,7 @@ class HttpHandler(Shared):
                 raise
             flag = TIMED_OUT if isinstance(error, TimeoutError) else TRUNCATED
         finally:
+            del _sending[task]
             if watching:
                 watching.cancel()
             if reply is not None:

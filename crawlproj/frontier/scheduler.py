@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from scrapy.crawler import Crawler
     from twisted.internet.defer import Deferred
 
-_MAX_UNPARSED_BYTES = 8 * 1024 * 1024
+_MAX_UNPARSED_BYTES = 2 * 1024 * 1024
 _WATCH_SECONDS = 0.1
 # How long a stopping run waits for open requests, and then for an unreachable MongoDB.
 _GRACE_SECONDS = 2.0
