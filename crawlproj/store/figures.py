@@ -19,7 +19,7 @@ from crawlproj.store.scan import scan
 
 PART_BYTES = 64 * 1024
 _VERSION = 1
-_WRITERS = 4
+_WRITERS = 3  # more only contend for the server's journal
 _PAGES_PER_WRITE = 5000
 _PARTS_PER_WRITE = 256
 
