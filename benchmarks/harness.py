@@ -177,7 +177,7 @@ def run_stock(spider_file, uri, **arguments):
     path = Path(__file__).with_name(spider_file)
     command = crawl_command(path, {"MONGO_URI": uri}, (SCRAPY, "runspider"), **arguments)
     with scratch_folder() as folder:
-        return measure(command, cwd=folder, env=outside_project())
+        return measure(command, cwd=folder, env=outside_project() | {"PYTHONPATH": str(ROOT)})
 
 
 def crawl_stock(seeds):

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from twisted.internet.defer import Deferred
 
 _MAX_UNPARSED_BYTES = 2 * 1024 * 1024
+# Requests for one turn of the loop. In larger waves, this process and the parser's take turns.
+_LONGEST_BURST = 16
 _WATCH_SECONDS = 0.1
 # How long a stopping run waits for open requests, and then for an unreachable MongoDB.
 _GRACE_SECONDS = 2.0
@@ -53,6 +55,7 @@ class FrontierScheduler(Shared, BaseScheduler):
         self._wake = partial(wake_engine, crawler)
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due = inf
+        self._burst = 0
         self._pumps: dict[Pump, asyncio.Task[None]] = {}
         self._stopping_since: float | None = None
 
@@ -124,10 +127,15 @@ class FrontierScheduler(Shared, BaseScheduler):
     def next_request(self) -> Request | None:
         if self._own_requests:
             return self._own_requests.popleft()
+        burst, self._burst = self._burst, 0
         if self.sandbox.waiting_bytes > _MAX_UNPARSED_BYTES or self._spider.is_saturated:
+            return None
+        if burst == _LONGEST_BURST:
+            self._wake()
             return None
         now = monotonic()
         if visit := self.worker.take(now):
+            self._burst = burst + 1
             request: Request = self._spider.request_for(visit)
             return request
         due = self.worker.window.next_due()
