@@ -27,11 +27,12 @@ def crawlers(folder):
     subprocess.run(npm, check=True)
     env = outside_project() | {"NODE_PATH": str(folder / "node_modules")}
     site, runs = Site(5000, seed=12), {}
-    with nginx(site.write(folder / "site")) as (port, log):
+    # wget2 takes pages with one ETag for copies, and nginx makes those of time and size.
+    with nginx(site.write(folder / "site"), extra="etag off;") as (port, log):
         origin = f"http://127.0.0.1:{port}"
         commands = {
             "Crawlee": [python, "-I", HERE / "crawlee_crawler.py"],
-            "wget2": ["wget2", "-q", "-r", "-l0", "--spider", "--max-threads=32"],
+            "wget2": ["wget2", "-q", "-r", "-l100", "--delete-after", "--max-threads=32"],
             "spider-rs": ["node", HERE / "spider_rs_crawler.js"],
         }
         for name, command in commands.items():

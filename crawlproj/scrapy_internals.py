@@ -17,6 +17,12 @@ def wake_engine(crawler: Crawler) -> None:
         slot.nextcall.schedule()
 
 
+def responses_in_hand(crawler: Crawler) -> int:
+    """How many the spider and the pipelines have not finished with."""
+    slot = crawler.engine.scraper.slot
+    return len(slot.active) if slot else 0
+
+
 class LeanMiddlewares(DownloaderMiddlewareManager):
     """Scrapy's chain without its cost for each step, which exceeds that of most of our rules."""
 

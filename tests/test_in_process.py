@@ -107,6 +107,30 @@ async def test_a_listener_gets_pages_with_plain_links(crawl, serve):
 
 
 @deferred_f_from_coro_f
+async def test_a_slow_pipeline_holds_the_crawl_back(crawl, serve):
+    pages = {f"/{n}": html() for n in range(900)}
+    server, gate, fetched_meanwhile = serve({"/": html(*pages), **pages}), asyncio.Event(), []
+
+    class Slow:
+        async def process_item(self, item):
+            await gate.wait()
+            return item
+
+    async def open_gate_once_fetching_stops():
+        before = -1
+        while before < 500 or len(server.hits) > before:
+            before = len(server.hits)
+            await asyncio.sleep(0.3)
+        fetched_meanwhile.append(before)
+        gate.set()
+
+    runner = AsyncCrawlerRunner({"MONGO_URI": crawl.env["MONGO_URI"], "ITEM_PIPELINES": {Slow: 1}})
+    crawling = runner.crawl(LinksSpider, seeds=server.url, crawl=crawl.name, delay=0)
+    await asyncio.wait_for(asyncio.gather(crawling, open_gate_once_fetching_stops()), 60)
+    assert fetched_meanwhile[0] < 600 and len(crawl.pages()) == 901
+
+
+@deferred_f_from_coro_f
 async def test_a_call_that_overruns_costs_no_other_call():
     sandbox = Sandbox(512 << 20)
     calls = [

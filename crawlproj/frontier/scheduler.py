@@ -22,7 +22,7 @@ from crawlproj.frontier.pump import Pump
 from crawlproj.frontier.worker import Worker
 from crawlproj.run import Run
 from crawlproj.sandbox import Sandbox
-from crawlproj.scrapy_internals import wake_engine
+from crawlproj.scrapy_internals import responses_in_hand, wake_engine
 from crawlproj.shared import Shared
 from crawlproj.store.connection import Connection, Document
 from crawlproj.web.urls import origin_of
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from twisted.internet.defer import Deferred
 
 _MAX_UNPARSED_BYTES = 2 * 1024 * 1024
+_MAX_IN_HAND = 512  # so that a user's slow pipeline slows the crawl, and does not fill memory
 # Requests for one turn of the loop. In larger waves, this process and the parser's take turns.
 _LONGEST_BURST = 16
 _WATCH_SECONDS = 0.1
@@ -129,6 +130,8 @@ class FrontierScheduler(Shared, BaseScheduler):
             return self._own_requests.popleft()
         burst, self._burst = self._burst, 0
         if self.sandbox.waiting_bytes > _MAX_UNPARSED_BYTES or self._spider.is_saturated:
+            return None
+        if not burst and responses_in_hand(self.crawler) > _MAX_IN_HAND:
             return None
         if burst == _LONGEST_BURST:
             self._wake()
