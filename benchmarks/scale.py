@@ -121,15 +121,19 @@ def skewed_hosts(folder):
 def two_workers(folder):
     """200 addresses of 150 pages, with MongoDB and nginx on the same cores. Median of three."""
     site, addresses, runs = Site(150, seed=17), loopback_addresses(200), defaultdict(list)
+    ways = {
+        "one worker, held to one core": ("taskset", "-c", 0, SCRAPY, "crawl"),
+        "one worker": (SCRAPY, "crawl"),
+        "two workers": (SCRAPY, "workers", 2),
+    }
     with nginx(site.write(folder / "site"), addresses) as (port, _):
         origins = [f"http://{address}:{port}" for address in addresses]
         graph = {url: links for origin in origins for url, links in site.graph(origin).items()}
-        for number, size in enumerate([1, 2] * 3):
+        for number, (way, program) in enumerate([*ways.items()] * 3):
             with database(folder / str(number)) as (client, uri):
-                program = (SCRAPY, "workers", size) if size > 1 else (SCRAPY, "crawl")
                 arguments = {"seeds": " ".join(origins), "crawl": "c", "delay": 0}
                 command = crawl_command("links", {"MONGO_URI": uri}, program, **arguments)
-                runs[f"{size} worker{'s' * (size - 1)}"].append(measure(command))
+                runs[way].append(measure(command))
                 require(stored_graph(client.c.pages) == graph, "the graph")
             wait_until_stopped(folder / str(number))
     report({name: median(rounds) for name, rounds in runs.items()})

@@ -10,6 +10,7 @@ from benchmarks.harness import (
     crawl_stock,
     graph_of,
     loopback_addresses,
+    median,
     nginx,
     report,
     require,
@@ -86,18 +87,20 @@ def documentation(root, start):
     settings = {"CRAWL_DNS_SERVERS": NameServer({}).setting}  # no outside name resolves
     with nginx(Path("/usr/share/doc", root)) as (port, _):
         seed = f"http://127.0.0.1:{port}/{start}"
-        crawls = {
-            "stock Scrapy": crawl_stock(seed),
-            "crawlproj, render=auto": crawl_embedded(seed, settings),
-            "crawlproj, render=never": crawl_embedded(seed, settings, render="never"),
+        crawlers = {
+            "stock Scrapy": lambda: crawl_stock(seed),
+            "crawlproj, render=auto": lambda: crawl_embedded(seed, settings),
+            "crawlproj, render=never": lambda: crawl_embedded(seed, settings, render="never"),
         }
-    found = [
-        {page["url"] for page in pages if page["status"] == 200 and page["url"].endswith(".html")}
-        for _, pages in crawls.values()
-    ]
-    require(found[0] == found[2] <= found[1], "other pages than the baseline's")
-    print(f"  {len(found[0]):,} pages; {len(found[1] - found[2])} more with render=auto")
-    report({name: run for name, (run, _) in crawls.items()})
+        runs, found = {name: [] for name in crawlers}, set()
+        for name, crawler in [*crawlers.items()] * 3:
+            run, pages = crawler()
+            runs[name].append(run)
+            urls = (page["url"] for page in pages if page["status"] == 200)
+            found.add(frozenset(url for url in urls if url.endswith(".html")))
+    require(len(found) == 1, "other pages than the baseline's")
+    print(f"  {len(found.pop()):,} pages, the median of three rounds")
+    report({name: median(rounds) for name, rounds in runs.items()})
 
 
 def python_doc(folder):

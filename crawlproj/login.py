@@ -23,6 +23,7 @@ _LOGIN_URL = re.compile(
     r"(?<![a-z])(?:log[-_]?[io]n|sign[-_]?in|sso|oauth2?|auth(?:orize)?)(?![a-z])", re.I
 )
 _PASSWORD_FIELD = re.compile(rb"<input[^<>]{0,500}type=[\"']?password", re.IGNORECASE)
+_WAY_OUT = re.compile(rb">\s*(?:log|sign)[- ]?(?:out|off)\s*</(?:a|button|span)>", re.IGNORECASE)
 _HOPS = 5
 
 
@@ -36,7 +37,10 @@ class LoginLost(CrawlError):
 def asks_to_log_in(response: Response) -> bool:
     if response.status in REDIRECTS:
         return bool(_LOGIN_URL.search(header(response, b"Location") or ""))
-    return response.status in (401, 403) or bool(_PASSWORD_FIELD.search(response.body))
+    if response.status in (401, 403):
+        return True
+    # Many sites send their login form, hidden, to members too.
+    return bool(_PASSWORD_FIELD.search(response.body)) and not _WAY_OUT.search(response.body)
 
 
 class LoginWatch:

@@ -276,3 +276,10 @@ def test_a_lost_login_stops_the_crawl_resumably(crawl, members, spider):
     assert "secret-" not in str(
         [list(crawl.db[name].find()) for name in crawl.db.list_collection_names()]
     )
+
+
+def test_a_hidden_login_form_is_no_lost_login(crawl, members):
+    members.log_in("secret")
+    members.routes = {"/": "<form hidden><input type=password></form><a href=/bye>Log out</a>"}
+    crawl(members.url, storage_state="login.json")
+    assert crawl.field("skipped", members.url) == {"/": None, "/bye": "action"}

@@ -109,6 +109,10 @@ def test_a_mistake_gets_one_line(xquery, arguments, message):
 
 def test_a_crawl_is_a_source(crawl, serve):
     crawl(serve({"/": html()}).url)
+    crawl.command("xquery", "stats", crawl.name, status=2)
+    assert "is not a harvest" in crawl.err
+    crawl.command("drop", crawl.name)
+    crawl(serve({"/": "no programs"}).url, spider="harvest", profile="xquery")
     assert json.loads(crawl.command("xquery", "stats", crawl.name, "--json"))["programs"] == 0
     texts = [f"{number} + 1" for number in range(120)] + ["1 +"]
     crawl.db.documents.insert_many(

@@ -1,14 +1,22 @@
 """Every measure, against small programs whose counts are model-labelled."""
 
+import asyncio
 import random
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from benchmarks.xquery import program
 from crawlproj.xquery.measures import MEASURES
 from crawlproj.xquery.program import measure
-from crawlproj.xquery.stats import corpus_stats
+from crawlproj.xquery.stats import gather_stats
+
+
+def corpus_stats(texts, processes=None):
+    with ThreadPoolExecutor(1) as thread:  # this one has the reactor's event loop
+        return thread.submit(asyncio.run, gather_stats(texts, processes)).result()
+
 
 # All the symbols of each program but QueryBody. A bare name counts once.
 SYMBOLS = {

@@ -56,7 +56,9 @@ class Command(StoreCommand):
         from crawlproj.store.crawl import find_crawl
         from crawlproj.store.documents import document_texts
 
-        store, _ = await find_crawl(connection, args[-1])
+        store, meta = await find_crawl(connection, args[-1])
+        if "profile" not in meta["options"]:
+            raise UsageError(f"{store.name} is not a harvest, so it has no programs")
         await _analyse(document_texts(store), args, opts)
 
 

@@ -70,7 +70,7 @@ def summary(name: str, place: str, meta: Document, seconds: float, reason: str) 
         cause = "The time limit is reached. " if reason == "time_limit" else ""
         yield f"  {cause}Run the same command to resume."
     yield f"Data: MongoDB database {name} in {place}"
-    yield f"Next: {program()} status {name}    or, for a URI to query:    {program()} db"
+    yield f"Next: {program()} report {name} -o report.html    or, for a URI:    {program()} db"
 
 
 def verdict(meta: Document, failed_seed: Document | None) -> CrawlError | None:

@@ -1,22 +1,13 @@
 """Adds up the figures of a corpus."""
 
-import asyncio
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any, get_args
 
 from crawlproj.xquery.failures import Kind
 from crawlproj.xquery.parallel import Texts, for_each
 from crawlproj.xquery.program import Figures, measure
-
-
-def corpus_stats(texts: Iterable[str], processes: int | None = None) -> dict[str, Any]:
-    """What `stats --json` prints. It blocks: a coroutine should await `gather_stats`."""
-    with ThreadPoolExecutor(1) as thread:  # this one may have an event loop already
-        return thread.submit(asyncio.run, gather_stats(texts, processes)).result()
 
 
 async def gather_stats(texts: Texts, processes: int | None = None) -> dict[str, Any]:
