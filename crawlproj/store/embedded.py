@@ -56,7 +56,9 @@ class EmbeddedServer:
             "--quiet",
             "--slowms=60000",
             f"--wiredTigerCacheSizeGB={CACHE_GIGABYTES}",
-            "--wiredTigerEngineConfigString=log=(prealloc=false,file_max=16MB)",
+            "--wiredTigerEngineConfigString=log=(prealloc=false,file_max=16MB),"
+            # Hashed ids dirty an index all over; by default it is then rewritten without pause.
+            "eviction_dirty_target=40,eviction_dirty_trigger=60",
             "--setParameter=diagnosticDataCollectionEnabled=false",
         ]
         if not is_listening(self._socket):
