@@ -135,7 +135,10 @@ def measure(command, *, cwd=ROOT, env=None, check=True):
         for tick in range(10**9):
             with suppress(psutil.Error):
                 if tick % 50 == 0:
-                    family = [process, *filter(_is_helper, process.children(recursive=True))]
+                    children = process.children(recursive=True)
+                    family = [process, *filter(_is_helper, children)]
+                    for other in set(children) - set(family):  # it may have been seen before exec
+                        peaks.pop(other.pid, None)
             for member in family if tick % 5 == 0 else ():
                 with suppress(psutil.Error):
                     peaks[member.pid] = max(peaks.get(member.pid, 0), member.memory_info().rss)

@@ -71,7 +71,7 @@ def resumed(data, log, seeds, padding, settings=()):
     log.write_text("")
     began = time.time()
     run = measure([*command, "-a", f"pages={MEASURED_PAGES}"])
-    times = [at for at, _, path in requests_in(log) if path != "/robots.txt"]
+    times = [at for at, _, path in requests_in(log) if at > began and path != "/robots.txt"]
     require(len(times) > 0.9 * MEASURED_PAGES, "pages are missing")
     rate = len(times) / (times[-1] - times[0])
     print(
