@@ -121,10 +121,10 @@ def one_in_ten(folder):
 
 
 def state_memory(folder):
-    """States of 230 KB each. The memory is the crawler's own, without the browser."""
+    """A row of states of 230 KB each. The memory is the crawler's own, without the browser."""
     report(
         {
-            f"{n:,} states": explore(folder, Application(n, ways=2, state_bytes=230_000), states=n)
+            f"{n:,} states": explore(folder, Application(n, ways=1, state_bytes=230_000), states=n)
             for n in (200, 2000)
         },
         ratio=False,

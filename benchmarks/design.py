@@ -65,8 +65,8 @@ def mutation_flag(folder):
 
 
 def state_storage(folder):
-    """1,200 states of 230 KB, in a process that is killed at 300 MB."""
-    server = Server(Application(1200, ways=2, state_bytes=230_000))
+    """A row of 1,200 states of 230 KB, in a process that is killed at 300 MB."""
+    server = Server(Application(1200, ways=1, state_bytes=230_000))
     with database(folder) as (client, uri):
         for spider in ("states_in_memory", "states"):
             settings = {"MONGO_URI": uri, **ALTERNATIVES}
