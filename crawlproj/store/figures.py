@@ -19,8 +19,8 @@ from crawlproj.store.scan import scan
 
 PART_BYTES = 64 * 1024
 _VERSION = 1
-_WRITERS = 2  # more only wait for each other in the server
-_PAGES_PER_WRITE = 25_000
+_WRITERS = 3  # more only contend for the server's journal
+_PAGES_PER_WRITE = 5000
 _PARTS_PER_WRITE = 256
 
 # All but the first hold few pages, so they hardly slow a later pass.
