@@ -23,7 +23,7 @@ from benchmarks.sites import Site
 from tests.servers import Server, in_pieces, routes_of
 
 ALTERNATIVES = {"SPIDER_MODULES": "crawlproj.spiders,benchmarks.alternatives"}
-MEMORY_CAP = 300e6
+MEMORY_CAP = 200e6
 
 
 def compare(site, origins, ways):
@@ -65,12 +65,12 @@ def mutation_flag(folder):
 
 
 def state_storage(folder):
-    """A row of 1,200 states of 230 KB, in a process that is killed at 300 MB."""
-    server = Server(Application(1200, ways=1, state_bytes=230_000))
+    """A row of 600 states of 230 KB, in a process that is killed at 200 MB."""
+    server = Server(Application(600, ways=1, state_bytes=230_000))
     with database(folder) as (client, uri):
         for spider in ("states_in_memory", "states"):
             settings = {"MONGO_URI": uri, **ALTERNATIVES}
-            arguments = {"seeds": server.url, "crawl": spider, "delay": 0, "states": 1200}
+            arguments = {"seeds": server.url, "crawl": spider, "delay": 0, "states": 600}
             command, began, peak = crawl_command(spider, settings, **arguments), time.time(), 0
             process = psutil.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL)
             while process.poll() is None and peak < MEMORY_CAP:
