@@ -77,7 +77,7 @@ class LoginWatch:
             if in_browser and isinstance(response, HtmlResponse) and response.status == 200:
                 from crawlproj.browser.render import render
 
-                return (await render(self._run, url, response)).asks_to_log_in
+                return (await render(self._run, url, response, spare=True)).asks_to_log_in
             url = (
                 resolve(header(response, b"Location") or "", url)
                 if response.status in REDIRECTS

@@ -261,6 +261,7 @@ def members(crawl, serve):
 
 @pytest.mark.parametrize("spider", ["links", "states"])
 def test_a_lost_login_stops_the_crawl_resumably(crawl, members, spider):
+    crawl.env["CRAWL_TABS"] = "1"  # so that checking the login finds every tab taken
     members.log_in("secret-1")
     assert (
         "login in storage_state"

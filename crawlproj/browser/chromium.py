@@ -6,7 +6,7 @@ import asyncio
 import os
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from playwright.async_api import Browser
@@ -72,8 +72,9 @@ class Chromium(Shared):
         return not self._free.locked()
 
     @asynccontextmanager
-    async def tab(self) -> AsyncIterator[Tab]:
-        async with self._free:
+    async def tab(self, *, spare: bool = False) -> AsyncIterator[Tab]:
+        """A spare one is beyond the limit, for work that the holders of all others may wait on."""
+        async with nullcontext() if spare else self._free:
             tab = await self._take_tab()
             try:
                 yield tab

@@ -25,12 +25,12 @@ class Rendering(NamedTuple):
     asks_to_log_in: bool = False
 
 
-async def render(run: Run, url: str, response: HtmlResponse) -> Rendering:
+async def render(run: Run, url: str, response: HtmlResponse, *, spare: bool = False) -> Rendering:
     """The browser is given the response at hand, so the page is not requested twice."""
     outcome = Rendering(None, None)
     for _ in range(_ATTEMPTS):
         try:
-            outcome = await _render_once(run, url, response)
+            outcome = await _render_once(run, url, response, spare)
             if not outcome.error:
                 break
         except TabLost as lost:
@@ -40,10 +40,10 @@ async def render(run: Run, url: str, response: HtmlResponse) -> Rendering:
     return outcome
 
 
-async def _render_once(run: Run, url: str, response: HtmlResponse) -> Rendering:
+async def _render_once(run: Run, url: str, response: HtmlResponse, spare: bool) -> Rendering:
     scene = Scene(origin_of(url), response.meta["turn"].address.ip, document=response)
     limit = run.config.max_bytes
-    async with Chromium.from_crawler(run.crawler).tab() as tab:
+    async with Chromium.from_crawler(run.crawler).tab(spare=spare) as tab:
         await tab.load(url, scene)
         answer = await tab.call("markup", limit=limit)
         scene.acting = True
