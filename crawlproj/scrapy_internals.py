@@ -4,6 +4,7 @@ from collections.abc import Callable, Coroutine
 from types import CoroutineType
 from typing import Any
 
+from pydispatch.dispatcher import getAllReceivers
 from scrapy import Request
 from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.crawler import Crawler
@@ -21,6 +22,10 @@ def responses_in_hand(crawler: Crawler) -> int:
     """How many the spider and the pipelines have not finished with."""
     slot = crawler.engine.scraper.slot
     return len(slot.active) if slot else 0
+
+
+def has_listener(crawler: Crawler, signal: object) -> bool:
+    return any(getAllReceivers(crawler, signal))
 
 
 class LeanMiddlewares(DownloaderMiddlewareManager):

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydispatch.dispatcher import getAllReceivers
 from scrapy import Request, Spider, signals
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
@@ -24,6 +23,7 @@ from crawlproj.outcomes import AlreadyStored, FetchError, LeftOut, Postponed, Re
 from crawlproj.reader import Reader
 from crawlproj.rendering import Renderer
 from crawlproj.run import Run
+from crawlproj.scrapy_internals import has_listener
 from crawlproj.store.entries import SEED
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class LinksSpider(Spider):
         settings = self.crawler.settings
         if self.adds_fields or settings["ITEM_PIPELINES"] or settings["SPIDER_MIDDLEWARES"]:
             return True
-        return any(getAllReceivers(self.crawler, signals.item_scraped))
+        return has_listener(self.crawler, signals.item_scraped)
 
     @property
     def is_saturated(self) -> bool:

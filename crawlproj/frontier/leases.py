@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from math import ceil
+from math import ceil, inf
 from time import monotonic
 
 from crawlproj.frontier.clock import Address, Clocks, Turn
@@ -10,6 +10,7 @@ from crawlproj.frontier.membership import Membership
 from crawlproj.store.crawl import CrawlStore
 
 _BORROW_POLL_SECONDS = 0.02
+_HANDOVER_BEATS = 10
 
 
 class Leases:
@@ -20,6 +21,7 @@ class Leases:
         self.held: dict[str, Address] = {}
         self.is_only_holder = False  # whether no other worker has ever had a lease in this crawl
         self._claims = 0
+        self._peak, self._peak_until = 0, -inf
         self._borrowers: set[Turn] = set()
         self._saved_pauses: dict[str, float] = {}
         self.on_need: Callable[[], None] = lambda: None
@@ -38,12 +40,23 @@ class Leases:
     def borrowed(self) -> set[str]:
         return {turn.address.ip for turn in self._borrowers if not turn.ended}
 
-    def fair_share(self, free: int = 0) -> int:
-        peers = self._membership.peers.values()
-        return ceil(
-            (len(self.held) + free + sum(peer.get("leases", 0) for peer in peers))
-            / (len(peers) + 1)
-        )
+    def _held_by_all(self) -> int:
+        reported: int = sum(peer.get("leases", 0) for peer in self._membership.peers.values())
+        return len(self.held) + reported
+
+    def _share_of(self, leases: int) -> int:
+        return ceil(leases / (len(self._membership.peers) + 1))
+
+    def surplus(self) -> int:
+        """How many leases are above a fair share.
+
+        A lease being handed over is in nobody's report, so the share is of the recent peak.
+        """
+        now, total = monotonic(), self._held_by_all()
+        if total >= self._peak or now > self._peak_until:
+            self._peak = total
+            self._peak_until = now + _HANDOVER_BEATS * self._membership.beat_seconds
+        return len(self.held) - self._share_of(self._peak)
 
     async def claim(self, ips: Iterable[str]) -> None:
         """Lease what is borrowed, and a fair share of these addresses, where they are free."""
@@ -60,7 +73,8 @@ class Leases:
         ]
         if busy := borrowed.difference(free):
             await self._store.leases.ask_for(me, busy)
-        free = free[: max(len(borrowed), self.fair_share(len(free)) - len(self.held))]
+        share = self._share_of(self._held_by_all() + len(free))
+        free = free[: max(len(borrowed), share - len(self.held))]
         if not free:
             return
         await self._store.leases.claim(me, {ip: leases.get(ip) for ip in free})

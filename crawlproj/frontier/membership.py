@@ -16,6 +16,7 @@ from crawlproj.store.leases import WorkersTable
 
 # A worker stops sending this far into its lease, well before another could take over.
 _SAFE_PART = 0.75
+_SERVER_TICK = 0.001
 
 
 class Membership:
@@ -28,7 +29,7 @@ class Membership:
         self.report: Callable[[], Document] = dict
         self.on_evicted: Callable[[], None] = lambda: None
         self._suspects: dict[bytes, tuple[float, float]] = {}
-        self._server_offset = 0.0
+        self._least_offset, self._most_offset = -inf, inf  # of the server's clock from ours
         self._take_identity()
 
     def _take_identity(self) -> None:
@@ -42,10 +43,11 @@ class Membership:
         self._sign_of_life.close()
 
     def server_time(self, local: float) -> float:
-        return local + self._server_offset
+        """This and its inverse err on the late side, so that no stored pause gets shorter."""
+        return local + self._most_offset
 
     def local_time(self, server: float) -> float:
-        return server - self._server_offset
+        return server - self._least_offset
 
     async def beat(self) -> None:
         began = monotonic()
@@ -60,7 +62,10 @@ class Membership:
             self.on_evicted()
             return await self.beat()
         self._registered = True
-        self._server_offset = now - monotonic()
+        ended = monotonic()
+        # A slow answer says little about the server's clock.
+        if ended - began < max(self.beat_seconds, self._most_offset - self._least_offset):
+            self._least_offset, self._most_offset = now - ended, now + _SERVER_TICK - began
         self.valid_until = began + _SAFE_PART * self._lease_seconds
         return await self.look_around()
 

@@ -210,7 +210,7 @@ class Steward:
         """Start handing over what others have asked for, and what is above a fair share."""
         lanes, leases = self._window.lanes, self._leases
         ips = await leases.asked_for()
-        surplus = len(leases.held) - leases.fair_share()
+        surplus = leases.surplus()
         if surplus > len(leases.held) // 10:
             ips.update(list(lanes)[-surplus:])
         for ip in ips & lanes.keys():
