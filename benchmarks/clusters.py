@@ -15,6 +15,7 @@ from benchmarks.harness import ROOT, free_port, outside_project, wait_for_port
 from crawlproj.store.install import installed_programs
 
 PROGRAMS = Path(sys.executable).parent
+CLUSTER_VERSION = "8.3.7"  # newer than the embedded server, so that both are tested
 
 
 @contextmanager
@@ -101,7 +102,12 @@ def _start_set(stack, folder, name, size, *role):
     members = {}
     for number in range(size):
         port = free_port()
-        command = [installed_programs() / "mongod", *role, f"--replSet={name}", f"--port={port}"]
+        command = [
+            installed_programs(CLUSTER_VERSION) / "mongod",
+            *role,
+            f"--replSet={name}",
+            f"--port={port}",
+        ]
         command += ["--dbpath=.", "--bind_ip=127.0.0.1", "--nounixsocket", "--oplogSize=200"]
         command += ["--wiredTigerCacheSizeGB=0.25"]
         members[f"127.0.0.1:{port}"] = stack.enter_context(
@@ -137,7 +143,11 @@ def sharded_cluster(folder):
 
     with ExitStack() as stack:
         (config,), port = _start_set(stack, folder, "config", 1, "--configsvr"), free_port()
-        command = [installed_programs() / "mongos", f"--configdb=config/{config}", f"--port={port}"]
+        command = [
+            installed_programs(CLUSTER_VERSION) / "mongos",
+            f"--configdb=config/{config}",
+            f"--port={port}",
+        ]
         command += ["--bind_ip=127.0.0.1", "--nounixsocket"]
         stack.enter_context(running(command, port, folder / "mongos"))
         with pymongo.MongoClient("127.0.0.1", port) as client:

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from pymongo import MongoClient
 
 from benchmarks.clusters import replica_set, sharded_cluster
@@ -29,9 +30,10 @@ def test_the_graph_is_exact_on_two_shards(crawl, mirrors, tmp_path):
         ]:
             plan = crawl.db[name].find(query).explain()["queryPlanner"]["winningPlan"]
             assert plan["stage"] == "SINGLE_SHARD"
-        assert (
-            len(json.loads(crawl.command("query", crawl.name, "top", "--limit=5", "--json"))) == 5
-        )
+        top = json.loads(crawl.command("query", crawl.name, "top", "--limit=5", "--json"))
+        ranks = sorted(crawl.field("pagerank").values(), reverse=True)
+        assert sum(ranks) == pytest.approx(1)
+        assert [page["pagerank"] for page in top] == pytest.approx(ranks[:5])
 
 
 def test_the_graph_is_exact_when_the_primary_is_killed(crawl, mirrors, tmp_path):

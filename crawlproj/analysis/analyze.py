@@ -1,5 +1,6 @@
 """Computes a crawl's figures and stores them."""
 
+import asyncio
 import gc
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -38,16 +39,20 @@ async def _analyze(figures: Figures, meta: Document) -> Document:
         costs = measures.from_sources(own_links, ~graph.facts["redirects"])
         seeds = np.flatnonzero(own & (depths == 0))
         depths = np.where(own, measures.shortest_paths(own_links, seeds, costs)[0], depths)
-    arrays = _turned_round(graph, ranks)
-    await figures.write_arrays(edition, arrays)
     await figures.write_pages(_page_figures(graph, ranks, components, depths))
-    await figures.create_indexes()
+
+    async def write_arrays() -> dict[str, int]:
+        arrays = await asyncio.to_thread(_turned_round, graph, ranks)
+        await figures.write_arrays(edition, arrays)
+        return {name: len(data) for name, data in arrays.items()}
+
+    array_bytes, _ = await asyncio.gather(write_arrays(), figures.create_indexes())
     sizes = np.bincount(components[own])
     record = {
         "stamp": stamp,
         "edition": edition,
         "at": datetime.now(UTC),
-        "bytes": {name: len(data) for name, data in arrays.items()},
+        "bytes": array_bytes,
         "summary": {
             "pages": int(own.sum()),
             "ranked": int(graph.ranked.sum()),
@@ -64,7 +69,7 @@ async def _analyze(figures: Figures, meta: Document) -> Document:
 def _turned_round(graph: LinkGraph, ranks: Array) -> dict[str, bytes]:
     """The arrays that `Backlinks` reads. Each page's sources are in the order of their rank."""
     best_first = np.argsort(-ranks, kind="stable").astype(NODE)
-    arrays = {"ids": b"".join(graph.ids), "redirects": graph.facts["redirects"].tobytes()}
+    arrays = {"ids": graph.facts["id"].tobytes(), "redirects": graph.facts["redirects"].tobytes()}
     for kind, edges in (("links", graph.links), ("assets", graph.assets)):
         turned = edges[best_first].tocsc()
         arrays[f"{kind}_starts"] = turned.indptr.astype(NODE).tobytes()
@@ -74,10 +79,10 @@ def _turned_round(graph: LinkGraph, ranks: Array) -> dict[str, bytes]:
 
 def _page_figures(
     graph: LinkGraph, ranks: Array, components: Array, depths: Array
-) -> Iterator[tuple[bytes, Document]]:
-    inlinks = np.bincount(graph.links.indices, minlength=len(graph.ids))
+) -> Iterator[Document]:
+    inlinks = np.bincount(graph.links.indices, minlength=len(graph.facts))
     columns = zip(
-        graph.ids,
+        graph.facts["id"].tolist(),
         _or_null(inlinks, graph.facts["live"]),
         _or_null(ranks, graph.ranked),
         _or_null(components, graph.own),
@@ -86,10 +91,10 @@ def _page_figures(
         strict=True,
     )
     for id, count, rank, component, depth, moved in columns:
-        fields = {"inlinks": count, "pagerank": rank, "component": component}
+        fields = {"_id": id, "inlinks": count, "pagerank": rank, "component": component}
         if moved:
             fields["depth"] = depth
-        yield id, fields
+        yield fields
 
 
 def _or_null(values: Array, applies: Array) -> list[object]:

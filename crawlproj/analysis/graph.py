@@ -5,9 +5,8 @@ SipHash of its URL, whose key is random for each process, so a site cannot arran
 """
 
 from array import array
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import pyarrow
@@ -20,6 +19,7 @@ from crawlproj.store.connection import Document
 NO_DEPTH = -1
 _FACTS = np.dtype(
     [
+        ("id", "V16"),
         ("hash", np.int64),
         ("depth", np.int64),
         *((name, bool) for name in ("live", "checked_only", "fetched", "redirects")),
@@ -31,7 +31,6 @@ _FACTS = np.dtype(
 class LinkGraph:
     """Its edges lie between two different pages that are not gone."""
 
-    ids: list[bytes]
     facts: Array
     links: csr_array
     endorsements: csr_array  # the links that pass rank
@@ -48,44 +47,44 @@ class LinkGraph:
 
 class _Edges:
     def __init__(self) -> None:
-        self._counts = array("q", [0])
-        self._hashes = [np.empty(0, np.int64)]
+        self._starts = array("q", [0])
+        self._hashes = array("q")
 
-    def add(self, targets_of_pages: list[list[str]]) -> None:
-        self._counts.extend(map(len, targets_of_pages))
-        self._hashes.append(np.fromiter(map(hash, chain.from_iterable(targets_of_pages)), np.int64))
+    def add_page(self, targets: Iterable[str]) -> None:
+        self._hashes.fromlist([*map(hash, targets)])
+        self._starts.append(len(self._hashes))
 
     def resolve(self, facts: Array) -> tuple[Array, Array, Array]:
         """Where each page's edges start, their targets, and which of them the graph has."""
-        hashes = pyarrow.chunked_array(self._hashes)
-        self._hashes = []
+        hashes, self._hashes = pyarrow.array(np.asarray(self._hashes)), array("q")
         found = pyarrow.compute.index_in(hashes, pyarrow.array(facts["hash"].copy()))
+        del hashes
         targets = found.fill_null(-1).to_numpy()
-        counts = np.asarray(self._counts)
-        sources = np.repeat(np.arange(len(facts), dtype=np.int32), counts[1:])
+        starts = np.asarray(self._starts)
+        sources = np.repeat(np.arange(len(facts), dtype=np.int32), np.diff(starts))
         live = facts["live"].copy()
         kept = (targets >= 0) & (targets != sources) & live[targets] & live[sources]
-        return counts.cumsum(), targets, kept
+        return starts, targets, kept
 
 
-async def load_graph(batches: AsyncIterator[list[Document]]) -> LinkGraph:
-    ids: list[bytes] = []
+async def load_graph(batches: AsyncIterator[Iterable[Document]]) -> LinkGraph:
     fact_batches = [np.empty(0, _FACTS)]
     links, assets = _Edges(), _Edges()
     unendorsed = bytearray()
     async for pages in batches:
-        ids += [page["_id"] for page in pages]
-        fact_batches.append(np.array([_facts_of(page) for page in pages], _FACTS))
-        links.add([page["targets"] for page in pages])
-        assets.add([page.get("assets") or [] for page in pages])
-        unendorsed += b"".join(map(_nofollow_flags, pages))
+        rows = []
+        for page in pages:
+            rows.append(_facts_of(page))
+            links.add_page(page["targets"])
+            assets.add_page(page.get("assets") or ())
+            unendorsed += _nofollow_flags(page)
+        fact_batches.append(np.array(rows, _FACTS))
     facts = np.concatenate(fact_batches)
     starts, targets, kept = links.resolve(facts)
     ranked = _ranked(facts)
     endorsing = kept & ~np.frombuffer(unendorsed, bool) & ranked[targets]
     endorsing &= np.repeat(ranked, np.diff(starts))
     return LinkGraph(
-        ids,
         facts,
         links=only_edges(starts, targets, kept),
         endorsements=only_edges(starts, targets, endorsing),
@@ -93,8 +92,9 @@ async def load_graph(batches: AsyncIterator[list[Document]]) -> LinkGraph:
     )
 
 
-def _facts_of(page: Document) -> tuple[int, int, bool, bool, bool, bool]:
+def _facts_of(page: Document) -> tuple[bytes, int, int, bool, bool, bool, bool]:
     return (
+        page["_id"],
         hash(page["url"]),
         NO_DEPTH if page["depth"] is None else page["depth"],
         not page["gone"],

@@ -15,7 +15,7 @@ from crawlproj.store.connection import Document, duplicates
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.ids import guid
 from crawlproj.store.meta import META_ID
-from crawlproj.store.scan import scan
+from crawlproj.store.scan import scan_lazily
 
 PART_BYTES = 64 * 1024
 _VERSION = 1
@@ -37,6 +37,7 @@ _LINK_FIELDS: Document = {
     "targets": "$links.url",
     "rels": "$links.rel",
 }
+_INTO_PAGES = {"$merge": {"into": "pages", "whenMatched": "merge", "whenNotMatched": "discard"}}
 
 
 class Figures:
@@ -51,21 +52,23 @@ class Figures:
         progress = [meta[name] for name in ("pass", "state", "fence", "counters")]
         return guid(repr([_VERSION, size, *progress]))
 
-    def scan_links(self) -> AsyncIterator[list[Document]]:
-        return scan(self._pages, {}, _LINK_FIELDS)
+    def scan_links(self) -> AsyncIterator[Iterator[Document]]:
+        return scan_lazily(self._pages, {}, _LINK_FIELDS)
 
-    async def write_pages(self, figures: Iterator[tuple[bytes, Document]]) -> None:
-        """Set fields of pages by id. The bare command costs a fraction of `bulk_write`'s time."""
+    async def write_pages(self, figures: Iterator[Document]) -> None:
+        """Set fields of pages by `_id`. `$merge` costs both sides less than `bulk_write` does."""
 
-        async def write(updates: list[Document]) -> None:
+        async def write(batch: list[Document]) -> None:
+            # A sharded cluster of 7.0 cannot merge from `$documents`; `meta` has one row.
+            rows = [{"$project": {"row": {"$literal": batch}}}, {"$unwind": "$row"}]
+            pipeline = [*rows, {"$replaceWith": "$row"}, _INTO_PAGES]
             # The journalled record that ends an analysis makes these writes durable as well.
-            command = {"update": "pages", "updates": updates, "ordered": False}
-            reply = await self._pages.run(lambda: self._pages.collection.database.command(command))
-            duplicates(dict(enumerate(reply.get("writeErrors", []))))
+            command = {"aggregate": "meta", "pipeline": pipeline, "cursor": {}}
+            await self._pages.run(lambda: self._pages.collection.database.command(command))
 
         async def writer() -> None:
             while batch := list(islice(figures, _PAGES_PER_WRITE)):
-                await write([{"q": {"_id": id}, "u": {"$set": fields}} for id, fields in batch])
+                await write(batch)
 
         await asyncio.gather(*(writer() for _ in range(_WRITERS)))
 

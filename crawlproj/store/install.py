@@ -13,7 +13,8 @@ from platformdirs import user_cache_path
 
 from crawlproj.errors import StoreError
 
-PINNED_VERSION = "8.3.7"
+# conda-forge builds 8.x with WiredTiger's diagnostics, which yield the processor at every step.
+PINNED_VERSION = "7.0.34"
 
 
 def find_mongod(version: str | None = None) -> tuple[Path, str]:
@@ -28,7 +29,7 @@ def find_mongod(version: str | None = None) -> tuple[Path, str]:
     return installed_programs(version) / "mongod", version
 
 
-def installed_programs(version: str = PINNED_VERSION) -> Path:
+def installed_programs(version: str) -> Path:
     """The folder with mongod and mongos in the user's cache."""
     prefix = user_cache_path("crawlproj", ensure_exists=True) / f"mongodb-{version}"
     complete = prefix / "complete"
