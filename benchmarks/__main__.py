@@ -1,9 +1,10 @@
 """Measures everything beside its baseline. No time is reported for a wrong result."""
 
 import argparse
+import compileall
 from importlib import import_module
 
-from benchmarks.harness import scratch_folder
+from benchmarks.harness import ROOT, scratch_folder
 
 GROUPS = (
     "link_graph",
@@ -31,6 +32,8 @@ def main():
     chosen = parser.parse_args().names or GROUPS
     if unknown := set(chosen) - {*cases, *GROUPS}:
         parser.error(f"unknown: {', '.join(unknown)}")
+    for package in ("crawlproj", "spiders", "pipelines", "benchmarks"):
+        compileall.compile_dir(ROOT / package, quiet=1)  # as pip does, whatever the environment
     for name, case in cases.items():
         if name in chosen or name.partition(".")[0] in chosen:
             print(f"{name}: {case.__doc__}", flush=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from scrapy.commands import crawl
 
 from crawlproj.command import one_line_errors, spider_named
-from crawlproj.errors import UsageError
+from crawlproj.errors import CrawlError, UsageError
 
 if TYPE_CHECKING:
     from crawlproj.config import Config
@@ -20,6 +20,20 @@ _OPEN_FILES = 65_536
 
 
 class Command(crawl.Command):
+    def process_options(self, args: list[str], opts: Namespace) -> None:
+        """Scrapy imports the spiders after this, which takes as long as MongoDB does to start."""
+        from crawlproj.config import Config
+        from crawlproj.store.embedded import EmbeddedServer
+        from crawlproj.store.install import is_installed
+
+        super().process_options(args, opts)
+        assert self.settings is not None
+        gc.set_threshold(50_000, 10, 10)  # a crawl makes many short-lived objects and few cycles
+        with suppress(CrawlError):  # the crawl meets it again, once its arguments have passed
+            config = Config.read(self.settings)
+            if not config.mongo_uri and is_installed():
+                self._head_start = EmbeddedServer(config.data_dir)
+
     def run(self, args: list[str], opts: Namespace) -> None:
         from crawlproj.config import Config
         from crawlproj.run import Run
@@ -54,9 +68,7 @@ def _refuse_unbound_credentials(config: Config) -> None:
 
 
 def _tune_process() -> None:
-    # A crawl makes many short-lived objects and few cycles; the modules are there to stay.
-    gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
+    gc.freeze()  # the modules are there to stay
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))

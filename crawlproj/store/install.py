@@ -29,10 +29,19 @@ def find_mongod(version: str | None = None) -> tuple[Path, str]:
     return installed_programs(version) / "mongod", version
 
 
+def is_installed() -> bool:
+    return bool(shutil.which("mongod")) or _marker(PINNED_VERSION).exists()
+
+
+def _marker(version: str) -> Path:
+    return user_cache_path("crawlproj") / f"mongodb-{version}" / "complete"
+
+
 def installed_programs(version: str) -> Path:
     """The folder with mongod and mongos in the user's cache."""
-    prefix = user_cache_path("crawlproj", ensure_exists=True) / f"mongodb-{version}"
-    complete = prefix / "complete"
+    complete = _marker(version)
+    prefix = complete.parent
+    prefix.parent.mkdir(parents=True, exist_ok=True)
     with prefix.with_name("install.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not complete.exists():
