@@ -20,7 +20,7 @@ from crawlproj.store.meta import BUDGET_SPENT, FINISHED, RUNNING, SEEDING
 
 BUDGETS = ("pages", "host_pages", "depth", "states", "clicks")
 _SEEDS_PER_WRITE = 10_000
-_ENDPOINTS_SHOWN = 10
+_ENDPOINTS_SHOWN = 20
 _SEED_MARKS = {False: frozenset({SEED, SOUND}), True: frozenset({SEED, SOUND, TRUSTED})}
 _COUNTERS_OF_PAGES = (
     "ok",
