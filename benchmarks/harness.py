@@ -26,7 +26,7 @@ QUIET_BROWSER = [
 ]
 
 
-_COMPARED = ["url", "status", "depth", "links.url"]
+COMPARED = ["url", "status", "depth", "links.url"]
 
 
 @dataclass
@@ -95,12 +95,12 @@ def requests_in(log):
 
 
 @contextmanager
-def database(data_dir):
+def database(data_dir, program=SCRAPY):
     """Keep a folder's embedded MongoDB up. Yields a client and the URI."""
     import crawlproj.store  # noqa: F401, I001 (silences a warning of pymongo's)
     import pymongo
 
-    command = [SCRAPY, "db", "-s", f"CRAWL_DATA_DIR={data_dir}"]
+    command = [program, "db", "-s", f"CRAWL_DATA_DIR={data_dir}"]
     holder = subprocess.Popen(
         command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     )
@@ -134,7 +134,7 @@ def measure(command, *, cwd=ROOT, env=None, check=True):
         )
         for tick in range(10**9):
             with suppress(psutil.Error):
-                if tick % 50 == 0:
+                if tick % (20 if tick < 200 else 50) == 0:
                     children = process.children(recursive=True)
                     family = [process, *filter(_is_helper, children)]
                     for other in set(children) - set(family):  # it may have been seen before exec
@@ -188,7 +188,7 @@ def crawl_stock(seeds):
     with scratch_folder() as data:
         with database(data) as (client, uri):
             run = run_stock("stock_spider.py", uri, seeds=seeds, crawl="c")
-            pages = list(client.c.pages.find({}, _COMPARED))
+            pages = list(client.c.pages.find({}, COMPARED))
         wait_until_stopped(data)
     return run, pages
 
@@ -200,7 +200,7 @@ def crawl_embedded(seeds, settings=None, **arguments):
         arguments = {"seeds": seeds, "crawl": "c", "delay": 0, "connections": 32, **arguments}
         run = measure(crawl_command(settings=settings, **arguments))
         with database(data) as (client, _):
-            pages = list(client.c.pages.find({}, _COMPARED))
+            pages = list(client.c.pages.find({}, COMPARED))
         wait_until_stopped(data)
     return run, pages
 
@@ -225,7 +225,7 @@ def graph_of(pages):
 
 
 def stored_graph(collection):
-    return graph_of(collection.find({}, _COMPARED))
+    return graph_of(collection.find({}, COMPARED))
 
 
 def require(condition, problem):

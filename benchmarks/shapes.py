@@ -1,4 +1,4 @@
-"""Sites of other shapes, and real ones, beside stock Scrapy."""
+"""Sites of other shapes, and real ones, in each way of crawling and beside stock Scrapy."""
 
 import time
 from pathlib import Path
@@ -14,21 +14,25 @@ from benchmarks.harness import (
     nginx,
     report,
     require,
+    stored_graph,
 )
 from benchmarks.sites import Site
+from benchmarks.ways import crawl_each_way, report_ways
 from tests.servers import NameServer, Server, routes_of
 
 
 def compare(site, origins, settings=None, **arguments):
     seeds = " ".join(f"{origin}/" for origin in origins)
     graph = {url: links for origin in origins for url, links in site.graph(origin).items()}
-    crawls = {
-        "stock Scrapy": crawl_stock(seeds),
-        "crawlproj": crawl_embedded(seeds, settings, **arguments),
-    }
-    for name, (_, pages) in crawls.items():
-        require(graph_of(pages) == graph, f"the graph of {name}")
-    report({name: run for name, (run, _) in crawls.items()})
+
+    def check(db):
+        require(stored_graph(db.pages) == graph, "our graph")
+
+    theirs, pages = crawl_stock(seeds)
+    require(graph_of(pages) == graph, "the baseline's graph")
+    runs = crawl_each_way("links", check, settings, seeds=seeds, **arguments)
+    report({"stock Scrapy": theirs, "crawlproj": runs["scrapy", "embedded"]})
+    report_ways(runs)
 
 
 def from_nginx(folder, site, addresses=("127.0.0.1",), **arguments):
@@ -85,6 +89,12 @@ def bodies(folder):
 
 def documentation(root, start):
     settings = {"CRAWL_DNS_SERVERS": NameServer({}).setting}  # no outside name resolves
+    found = set()
+
+    def note(pages):
+        urls = (page["url"] for page in pages if page["status"] == 200)
+        found.add(frozenset(url for url in urls if url.endswith(".html")))
+
     with nginx(Path("/usr/share/doc", root)) as (port, _):
         seed = f"http://127.0.0.1:{port}/{start}"
         crawlers = {
@@ -92,15 +102,18 @@ def documentation(root, start):
             "crawlproj, render=auto": lambda: crawl_embedded(seed, settings),
             "crawlproj, render=never": lambda: crawl_embedded(seed, settings, render="never"),
         }
-        runs, found = {name: [] for name in crawlers}, set()
+        runs = {name: [] for name in crawlers}
         for name, crawler in [*crawlers.items()] * 3:
             run, pages = crawler()
             runs[name].append(run)
-            urls = (page["url"] for page in pages if page["status"] == 200)
-            found.add(frozenset(url for url in urls if url.endswith(".html")))
+            note(pages)
+        ways = crawl_each_way(
+            "links", lambda db: note(db.pages.find()), settings, seeds=seed, render="never"
+        )
     require(len(found) == 1, "other pages than the baseline's")
     print(f"  {len(found.pop()):,} pages, the median of three rounds")
     report({name: median(rounds) for name, rounds in runs.items()})
+    report_ways(ways, "render=never")
 
 
 def python_doc(folder):
