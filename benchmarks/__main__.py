@@ -2,6 +2,8 @@
 
 import argparse
 import compileall
+import sys
+import traceback
 from importlib import import_module
 
 from benchmarks.harness import ROOT, scratch_folder
@@ -21,6 +23,18 @@ GROUPS = (
 )
 
 
+def passes(name, case):
+    """A case that fails does not cost the others their run."""
+    print(f"{name}: {case.__doc__}", flush=True)
+    try:
+        with scratch_folder() as folder:
+            case(folder)
+    except (Exception, SystemExit):
+        traceback.print_exc()
+        return False
+    return True
+
+
 def main():
     cases = {
         f"{group}.{case.__name__}": case
@@ -34,11 +48,12 @@ def main():
         parser.error(f"unknown: {', '.join(unknown)}")
     for package in ("crawlproj", "spiders", "pipelines", "benchmarks"):
         compileall.compile_dir(ROOT / package, quiet=1)  # as pip does, whatever the environment
-    for name, case in cases.items():
-        if name in chosen or name.partition(".")[0] in chosen:
-            print(f"{name}: {case.__doc__}", flush=True)
-            with scratch_folder() as folder:
-                case(folder)
+    failed = [
+        name
+        for name, case in cases.items()
+        if (name in chosen or name.partition(".")[0] in chosen) and not passes(name, case)
+    ]
+    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
 
 
 main()

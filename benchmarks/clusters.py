@@ -86,6 +86,7 @@ def scrapyd_nodes(folder, count, env):
             answer = subprocess.run(deploy, cwd=checkout, capture_output=True, text=True)
             if '"status": "ok"' not in answer.stdout:
                 raise RuntimeError(answer.stdout + answer.stderr)
+            nodes[-1].call("listspiders")  # which the first job would otherwise wait for
         yield nodes
 
 

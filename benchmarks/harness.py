@@ -155,10 +155,13 @@ def measure(command, *, cwd=ROOT, env=None, check=True):
 
 
 def _is_helper(process):
-    return (
-        process.name().startswith(("python", "scrapy", "crawlproj"))
-        and "crawlproj.store.keeper" not in process.cmdline()
-    )
+    try:
+        return (
+            process.name().startswith(("python", "scrapy", "crawlproj"))
+            and "crawlproj.store.keeper" not in process.cmdline()
+        )
+    except psutil.NoSuchProcess:
+        return False
 
 
 def crawl_command(spider="links", settings=None, program=(SCRAPY, "crawl"), **arguments):
