@@ -242,6 +242,13 @@ def test_an_endless_counter_leaves_the_budget_to_the_rest(explore):
     assert "Page 5\nOn" in texts(explore(routes, states=70))
 
 
+def test_many_screens_of_one_shape_cost_no_reset_each(explore):
+    application = Application(90, seed=13)
+    crawl = explore(application)
+    assert edges(crawl) == application.edges()
+    assert crawl.server.paths["/"] < 20
+
+
 def test_a_reset_clears_storage_and_cookies(explore):
     body = "<h1 id=h></h1>" + "".join(
         f"<button onclick=\"remember(); show('{name}')\">{name}</button>" for name in "abc"

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
@@ -18,7 +19,7 @@ from crawlproj.store.exploration import ExplorationTable
 _CACHED_CANDIDATES = 20_000
 _FLUSH_BYTES = 1024 * 1024
 # A longer search would cost more than starting again from the seed.
-_NEARBY_STATES = 200
+_NEARBY_STATES = 2000
 
 
 @dataclass(eq=False)
@@ -53,8 +54,9 @@ class Node:
 
 
 class Atlas:
-    def __init__(self, table: ExplorationTable) -> None:
+    def __init__(self, table: ExplorationTable, is_budget_short: Callable[[], bool]) -> None:
         self._table = table
+        self._is_budget_short = is_budget_short
         self._cache: LRUCache[bytes, Node] = LRUCache(
             _CACHED_CANDIDATES, lambda node: 10 + len(node.candidates)
         )
@@ -108,7 +110,8 @@ class Atlas:
         return key
 
     def _unclaimed(self, node: Node) -> str | None:
-        keys = node.untried if node.tier <= self._tier else ()
+        # Waiting costs a reset for each state that is found and left, so it begins late.
+        keys = () if node.tier > self._tier and self._is_budget_short() else node.untried
         return next((key for key in keys if (node.state, key) not in self._claims), None)
 
     def release(self, node: Node, key: str) -> None:

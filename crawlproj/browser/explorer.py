@@ -53,7 +53,7 @@ class Explorer:
         self._table = ExplorationTable(
             worker.store, visit.entry.id, worker.pass_number, visit.fence
         )
-        self._atlas = Atlas(self._table)
+        self._atlas = Atlas(self._table, self._is_budget_short)
         self._chromium = Chromium.from_crawler(run.crawler)
         self._noise: list[Document] = []
         self._walks: set[asyncio.Task[None]] = set()
@@ -96,6 +96,11 @@ class Explorer:
                 walk.cancel()
             await asyncio.gather(*self._walks, return_exceptions=True)
             await self._atlas.flush()
+
+    def _is_budget_short(self) -> bool:
+        left, options = self._allowance, self._options
+        is_half_spent = 2 * left.states < options.states or 2 * left.clicks < options.clicks
+        return is_half_spent or options.time_limit is not None
 
     def _take_state(self) -> bool:
         if self._allowance.states <= 0:
