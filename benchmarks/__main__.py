@@ -10,16 +10,16 @@ from benchmarks.harness import ROOT, scratch_folder
 
 GROUPS = (
     "link_graph",
+    "analysis",
     "shapes",
     "interfaces",
     "peers",
-    "browser",
-    "design",
-    "limits",
-    "scale",
-    "analysis",
     "harvest",
     "xquery",
+    "limits",
+    "scale",
+    "browser",
+    "design",
 )
 
 

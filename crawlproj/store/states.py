@@ -7,7 +7,6 @@ from pymongo import IndexModel
 from crawlproj.store.connection import Document, Table
 
 TRANSITION_INDEXES = [IndexModel("source"), IndexModel("target")]
-STATE_FIELDS = ("url", "title", "text", "depth", "initial", "errors")
 
 
 class StateGraph:
