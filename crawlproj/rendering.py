@@ -8,6 +8,7 @@ from scrapy.http import HtmlResponse
 
 from crawlproj.browser.sampling import Sampler
 from crawlproj.store.entries import RENDER
+from crawlproj.web.urls import origin_of
 
 if TYPE_CHECKING:
     from crawlproj.frontier.window import Visit
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 UNCHECKED = "unchecked"  # the script group of a page that was crawled with render=never
 _MAX_WAITING_BYTES = 32 * 1024 * 1024
 _BYTES_PER_WAITING_PAGE = 64 * 1024
+
+
+def _is_gain(url: str, in_markup: set[str], page_url: str) -> bool:
+    """Rendering keeps a link's `#!` route. Another site's route says nothing of these scripts."""
+    is_own = origin_of(url) == origin_of(page_url)
+    return url not in in_markup and (is_own or url.partition("#")[0] not in in_markup)
 
 
 class Renderer:
@@ -52,7 +59,7 @@ class Renderer:
             nonlocal result
             known = set(markup.links.urls)
             result = await self._render(visit, response, page, markup) or result
-            return any(link["url"] not in known for link in page["links"])
+            return any(_is_gain(link["url"], known, page["url"]) for link in page["links"])
 
         was_needed = visit.stored and visit.stored["rendered"]
         if (

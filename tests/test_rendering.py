@@ -212,3 +212,13 @@ def test_a_stopped_crawl_leaves_no_process_and_resumes(crawl, serve, spider, sig
     assert wait_until(lambda: not any(map(is_alive, family)))
     assert targets(crawl(server.url, spider=spider), server) == {"/found"}
     assert crawl.meta["pass"] == 1
+
+
+def test_a_plain_link_to_another_sites_route_is_no_gain(crawl, serve):
+    body = "".join(f"<a href=/{n}>{n}</a>" for n in range(12))
+    server = serve(
+        lambda hit: page(f"{body}<a href='http://forum.test/#!topic'>Forum</a>", "go = 1")
+    )
+    crawl(server.url, sitemaps="false")
+    rendered = list(crawl.field("rendered").values())
+    assert (len(rendered), sum(rendered)) == (13, 2)
