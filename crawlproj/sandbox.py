@@ -37,6 +37,7 @@ class Sandbox(asyncio.Protocol):
         self._transport: asyncio.Transport | None = None
         self._child: subprocess.Popen[bytes] | None = None
         self._greeted = False
+        self._closed = False
         self.waiting_bytes = 0
 
     def start(self) -> None:
@@ -54,9 +55,12 @@ class Sandbox(asyncio.Protocol):
         self, seconds: float, function: Callable[..., T], *arguments: object
     ) -> asyncio.Future[T]:
         """The result of a module-level function that may use this much processor time."""
+        result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        if self._closed:
+            result.cancel()
+            return result
         data = pickle.dumps((seconds, function, arguments), pickle.HIGHEST_PROTOCOL)
         message = HEADER.pack(len(data)) + data
-        result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._calls.append((message, result))
         self.waiting_bytes += len(message)
         if self._transport:
@@ -111,6 +115,10 @@ class Sandbox(asyncio.Protocol):
             self._child = None
 
     def close(self) -> None:
+        """Cancel every call, present and future."""
+        self._closed = True
+        if self._transport:
+            self._transport.abort()  # answers may still be on their way
         self._end_child()
         while self._calls:
             self._calls.popleft()[1].cancel()

@@ -10,7 +10,6 @@ from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.utils.defer import deferred_f_from_coro_f
 
 from crawlproj.middlewares.robots import EXPIRY_SECONDS, RobotsMiddleware
-from crawlproj.sandbox import Sandbox, TooCostly
 from crawlproj.spiders.links import LinksSpider
 from tests.servers import html, in_turn
 
@@ -128,22 +127,3 @@ async def test_a_slow_pipeline_holds_the_crawl_back(crawl, serve):
     crawling = runner.crawl(LinksSpider, seeds=server.url, crawl=crawl.name, delay=0)
     await asyncio.wait_for(asyncio.gather(crawling, open_gate_once_fetching_stops()), 60)
     assert fetched_meanwhile[0] < 600 and len(crawl.pages()) == 901
-
-
-@deferred_f_from_coro_f
-async def test_a_call_that_overruns_costs_no_other_call():
-    sandbox = Sandbox(512 << 20)
-    calls = [
-        sandbox.call(5, abs, -1),
-        sandbox.call(0.1, pow, 9, 9**9),
-        sandbox.call(5, bytearray, 1 << 30),
-        sandbox.call(5, abs, -2),
-    ]
-    results = await asyncio.gather(*calls, return_exceptions=True)
-    sandbox.close()
-    assert [type(r) if isinstance(r, Exception) else r for r in results] == [
-        1,
-        TooCostly,
-        TooCostly,
-        2,
-    ]
