@@ -92,7 +92,8 @@ class Renderer:
         finally:
             self._rendering -= 1
         if rendering.asks_to_log_in and self._run.options.storage_state:
-            await self._worker.login.confirm(visit.turn.address.ip, in_browser=True)
+            confirming = self._worker.login.confirm(visit.turn.address.ip, in_browser=True)
+            await self._run.unless_stopping(confirming)
         page["error"] = page["error"] or rendering.error
         markup = rendering.response and await self._reader.read_rendered(rendering.response, page)
         if page["rendered_hash"] == plain.text_hash:

@@ -17,7 +17,6 @@ from crawlproj.frontier.follow import Follower
 from crawlproj.frontier.scheduler import FrontierScheduler
 from crawlproj.frontier.sitemaps import SitemapFollower
 from crawlproj.items import Page
-from crawlproj.login import asks_to_log_in
 from crawlproj.options import Options
 from crawlproj.outcomes import AlreadyStored, FetchError, LeftOut, Postponed, Refused
 from crawlproj.reader import Reader
@@ -101,10 +100,10 @@ class LinksSpider(Spider):
         visit: Visit = response.meta["visit"]
         if self.follows_links and await self.sitemaps.read(visit, response):
             return []
-        if self.options.storage_state and asks_to_log_in(response):
-            await self.worker.login.confirm(visit.turn.address.ip, in_browser=False)
         page = Page.of(visit)
         try:
+            if self.options.storage_state:
+                await self.worker.login.check(response, visit.turn.address.ip)
             await self.read(visit, response, page)
         except Postponed:
             self.worker.window.put_back(visit)

@@ -284,3 +284,29 @@ def test_a_hidden_login_form_is_no_lost_login(crawl, members):
     members.routes = {"/": "<form hidden><input type=password></form><a href=/bye>Log out</a>"}
     crawl(members.url, storage_state="login.json")
     assert crawl.field("skipped", members.url) == {"/": None, "/bye": "action"}
+
+
+def test_a_hidden_log_out_link_does_not_mask_a_lost_login(crawl, members):
+    def answer(hit):
+        if hit.path == members.expires_at:
+            members.token = "expired"
+        who = "member" if hit.headers.get("cookie") == f"session={members.token}" else "guest"
+        if not (number := hit.path[1:] or "10").isdigit():
+            return None
+        return f"""<!doctype html><title>{who}</title>
+        <style>.member form, .guest .out {{ display: none }}</style><body class="{who} post-{number}">
+        <form><input type=password></form><a class=out href=/bye>Log out</a>
+        <a href=/{min(int(number) + 1, 15)}>next</a><script>fetch('/rendered')</script>"""
+
+    members.routes, members.expires_at = answer, "/13"
+    members.log_in("secret-1")
+    assert "login in storage_state" in crawl(members.url, storage_state="login.json", status=1).err
+    assert "guest" not in crawl.field("title").values()
+    members.log_in("secret-2")
+    members.expires_at = None
+    members.hits.clear()
+    titles = crawl(members.url, storage_state="login.json").field("title", members.url)
+    assert titles == {"/bye": None} | dict.fromkeys(
+        ["/", "/11", "/12", "/13", "/14", "/15"], "member"
+    )
+    assert members.paths["/rendered"] <= 2  # the template's one look, and a sample

@@ -94,7 +94,7 @@ class FrontierScheduler(Shared, BaseScheduler):
         await membership.beat()
         self._start(Pump(self._beat, lambda: membership.beat_seconds))
         meta = await open_pass(store, run.options, membership)
-        self.worker = Worker(run, store, meta, membership, self._wake)
+        self.worker = Worker(run, store, meta, membership, self.sandbox, self._wake)
         Access.from_crawler(self.crawler).first_origin = origin_of(meta["first_seed"])
         self.worker.start()
         self.is_open = True

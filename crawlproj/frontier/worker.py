@@ -20,6 +20,7 @@ from crawlproj.frontier.steward import Steward
 from crawlproj.frontier.window import Visit, Window
 from crawlproj.login import LoginWatch
 from crawlproj.run import Run
+from crawlproj.sandbox import Sandbox
 from crawlproj.store.connection import Document
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.meta import RUNNING
@@ -38,6 +39,7 @@ class Worker:
         store: CrawlStore,
         meta: Document,
         membership: Membership,
+        sandbox: Sandbox,
         wake: Callable[[], None],
     ) -> None:
         options, clocks = run.options, Clocks.from_crawler(run.crawler)
@@ -69,7 +71,7 @@ class Worker:
             self._leases,
             membership,
         )
-        self.login = LoginWatch(run, meta["first_seed"])
+        self.login = LoginWatch(run, sandbox, meta["first_seed"])
         self._done = 0
         self._progress: list[tuple[float, int]] = []
 
