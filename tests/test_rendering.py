@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -147,11 +148,12 @@ def is_alive(process):
 
 
 def family_of(process, word):
-    return [
-        child
-        for child in psutil.Process(process.pid).children(recursive=True)
-        if word(" ".join(child.cmdline()))
-    ]
+    family = []
+    for child in psutil.Process(process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # Chromium's helpers come and go
+            if word(" ".join(child.cmdline())):
+                family.append(child)
+    return family
 
 
 VICTIMS = {
@@ -168,7 +170,8 @@ def test_a_browser_fault_costs_at_most_its_page(crawl, serve, fault):
     def strike(hit):
         family.extend(family_of(process, bool))
         for victim in family_of(process, VICTIMS.get(fault, lambda command: False)):
-            victim.kill()
+            with suppress(psutil.NoSuchProcess):
+                victim.kill()
         return data(1)
 
     routes = {f"/{n}": page("", ADD + f"add('/found/{n}')") for n in range(4)}
@@ -183,6 +186,16 @@ def test_a_browser_fault_costs_at_most_its_page(crawl, serve, fault):
     assert pages["/"]["rendered"] or pages["/"]["error"].startswith("could not be rendered")
     assert pages["/"]["rendered"] == (fault in ("browser", "driver"))
     assert family and wait_until(lambda: not any(map(is_alive, family)))
+
+
+def test_a_driver_that_dies_as_it_starts_is_replaced_quietly(crawl, serve):
+    server = serve({"/": page("", ADD + "add('/found')")})
+    process = crawl.start(server.url, render="always")
+    (driver,) = wait_until(lambda: family_of(process, VICTIMS["driver"]))
+    driver.suspend()
+    wait_until(lambda: server.hits_of("/"))  # by now the driver has been sent its first call
+    driver.kill()
+    assert targets(crawl.finish(process), server) == {"/found"}
 
 
 def test_an_event_that_hangs_its_page_costs_only_itself(crawl, serve):

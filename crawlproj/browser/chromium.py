@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import os
 import shutil
 from collections.abc import AsyncIterator
@@ -48,6 +49,12 @@ _STOP_SECONDS = 1.5
 _LOADS_PER_TAB = 500  # pages leak, so tabs are not kept for ever
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Playwright tells even a dead driver of a cancelled call, and uvloop refuses that write."""
+    is_refusal = record.exc_info and record.exc_info[0] is RuntimeError
+    return not (is_refusal and "Connection.send_message_to_server" in str(record.msg))
+
+
 def find_chromium() -> str | None:
     """The browser on PATH. None leaves it to Playwright's own."""
     return next(filter(None, map(shutil.which, PROGRAMS)), None)
@@ -65,6 +72,7 @@ class Chromium(Shared):
         self._idle: list[Tab] = []
         self._warming: asyncio.Task[None] | None = None
         self._endless: set[str] = set()
+        logging.getLogger("asyncio").addFilter(_is_news)
         crawler.signals.connect(self._close, signals.spider_closed)
 
     @property
