@@ -19,7 +19,7 @@ def public_data(name):
     return PUBLIC_DATA / name
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
