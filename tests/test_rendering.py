@@ -198,6 +198,19 @@ def test_a_driver_that_dies_as_it_starts_is_replaced_quietly(crawl, serve):
     assert targets(crawl.finish(process), server) == {"/found"}
 
 
+def test_a_request_that_a_dead_driver_left_open_is_awaited_on_the_next_attempt(crawl, serve):
+    def strike(hit):
+        time.sleep(0.5)  # for the tab to be doing nothing but wait
+        family_of(process, VICTIMS["driver"])[0].kill()
+        return data("/found")
+
+    server = serve({"/": page("", ADD + "fetch('/api').then(r => r.json()).then(add)")})
+    server.routes["/api"] = in_turn(strike, lambda hit: time.sleep(1) or data("/found"))
+    process = crawl.start(server.url)
+    assert targets(crawl.finish(process), server) == {"/found"}
+    assert "ERROR" not in crawl.err
+
+
 def test_an_event_that_hangs_its_page_costs_only_itself(crawl, serve):
     server = serve(
         {

@@ -47,12 +47,13 @@ _NO_NETWORK = {"server": "http://nowhere.invalid:1", "bypass": "<-loopback>"}
 _START_SECONDS = 60
 _STOP_SECONDS = 1.5
 _LOADS_PER_TAB = 500  # pages leak, so tabs are not kept for ever
+# What asyncio logs from inside Playwright once its driver has died, which the tabs recover from:
+# a write that tells the driver of a cancelled call, and an error that nothing awaits.
+_DEAD_DRIVER_SIGNS = ("Connection.send_message_to_server", "closed while reading from the driver")
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """Playwright tells even a dead driver of a cancelled call, and uvloop refuses that write."""
-    is_refusal = record.exc_info and record.exc_info[0] is RuntimeError
-    return not (is_refusal and "Connection.send_message_to_server" in str(record.msg))
+    return not any(sign in str(record.msg) for sign in _DEAD_DRIVER_SIGNS)
 
 
 def find_chromium() -> str | None:

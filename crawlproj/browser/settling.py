@@ -32,12 +32,14 @@ class Settling:
     def begin_wait(self) -> None:
         self._asked.clear()
 
-    async def wait_for_progress(self) -> None:
+    async def wait_for_progress(self) -> bool:
+        """Wait a moment at most. False if nothing at all happened in it."""
         self._progress.clear()
         until_calm = self._calm_at - monotonic()
         seconds = min(0.25, max(0.002, until_calm)) if until_calm > 0 else 0.25
         with suppress(TimeoutError):
             await asyncio.wait_for(self._progress.wait(), seconds)
+        return until_calm > 0 or self._progress.is_set()
 
     def give_up_waiting(self) -> None:
         """Never again wait for long polls, or for requests that repeat at once."""

@@ -134,7 +134,9 @@ class Tab:
         hurry = False
         while True:
             while not act and not hurry and self._settling.is_busy:
-                await self._settling.wait_for_progress()
+                if not await self._settling.wait_for_progress():
+                    # A dead driver sends no event, and its open requests would seem endless.
+                    await self._send("Browser.getVersion")
                 deadline, hurry = self._check_deadline(deadline)
             activity = self._settling.activity
             answer = await self._ask(
