@@ -188,9 +188,10 @@ def test_a_browser_fault_costs_at_most_its_page(crawl, serve, fault):
     assert family and wait_until(lambda: not any(map(is_alive, family)))
 
 
-def test_a_driver_that_dies_as_it_starts_is_replaced_quietly(crawl, serve):
+@pytest.mark.parametrize("render", ["always", "auto"])
+def test_a_driver_that_dies_as_it_starts_is_replaced_quietly(crawl, serve, render):
     server = serve({"/": page("", ADD + "add('/found')")})
-    process = crawl.start(server.url, render="always")
+    process = crawl.start(server.url, render=render)
     (driver,) = wait_until(lambda: family_of(process, VICTIMS["driver"]))
     driver.suspend()
     wait_until(lambda: server.hits_of("/"))  # by now the driver has been sent its first call
@@ -209,6 +210,19 @@ def test_a_request_that_a_dead_driver_left_open_is_awaited_on_the_next_attempt(c
     process = crawl.start(server.url)
     assert targets(crawl.finish(process), server) == {"/found"}
     assert "ERROR" not in crawl.err
+
+
+def test_the_idle_tabs_of_a_dead_driver_use_up_no_attempt(crawl, serve):
+    def strike(hit):
+        wait_until(lambda: crawl.db.pages.count_documents({"rendered": True}) == 4)
+        family_of(process, VICTIMS["driver"])[0].kill()
+        return page("", ADD + "add('/found')")
+
+    routes = {f"/{n}": page("", "setTimeout(() => 0, 500)") for n in range(3)}
+    server = serve({"/": html(*routes, "/last"), "/last": strike, **routes})
+    process = crawl.start(server.url, render="always")
+    assert crawl.finish(process).pages(server.url)["/last"]["error"] is None
+    assert "/found" in server.paths
 
 
 def test_an_event_that_hangs_its_page_costs_only_itself(crawl, serve):

@@ -87,8 +87,11 @@ class Chromium(Shared):
             tab = await self._take_tab()
             try:
                 yield tab
-            except BaseException:
-                await tab.close()
+            except BaseException as error:
+                spent = [tab]
+                if isinstance(error, TabLost) and not error.pages_fault:
+                    spent, self._idle = [tab, *self._idle], []  # nothing tells those of the loss
+                await asyncio.gather(*(each.close() for each in spent))
                 raise
             tab.park()
             if tab.loads < _LOADS_PER_TAB:
@@ -131,7 +134,11 @@ class Chromium(Shared):
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():
                 await self._stop()
-                self._browser = await self._launch()
+                try:
+                    self._browser = await self._launch()
+                except CrawlError:  # once more, in case it was killed as it started
+                    await self._stop()
+                    self._browser = await self._launch()
             return self._browser
 
     async def _launch(self) -> Browser:
