@@ -4,6 +4,7 @@ import time
 import uuid
 from pathlib import Path
 
+import psutil
 import pytest
 
 from benchmarks.harness import ROOT, SCRAPY, crawl_command, database, stored_graph
@@ -25,6 +26,13 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
     return result
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.harness import SCRAPY, crawl_command, database, free_port
 from crawlproj.display.terminal import harmless
-from tests.conftest import wait_until
+from tests.conftest import is_alive, wait_until
 from tests.servers import html
 
 
@@ -84,11 +84,6 @@ def test_a_running_crawl_opens_no_port_and_cannot_be_dropped(embedded, serve, tm
     process.kill()
     assert mongod in family
     assert wait_until(lambda: not any(map(is_alive, family)))
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
 
 
 def test_concurrent_runs_share_the_server_in_a_folder_with_a_long_name(embedded, serve, tmp_path):

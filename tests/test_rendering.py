@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.apps import data, page, script
-from tests.conftest import wait_until
+from tests.conftest import is_alive, wait_until
 from tests.servers import Reply, html, in_turn
 
 ADD = "const add = (href, to = document.body) => to.append(Object.assign(document.createElement('a'), {href, text: href}));"
@@ -138,13 +138,6 @@ def test_without_a_browser(crawl, serve):
     crawl(static.url)
     crawl(shell.url, render="never")
     assert "apt install chromium-headless-shell" in crawl(shell.url, status=1).err
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def family_of(process, word):
