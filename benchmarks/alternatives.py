@@ -3,9 +3,9 @@
 import asyncio
 from functools import cached_property
 
-from crawlproj.browser.atlas import Atlas
 from crawlproj.spiders.links import LinksSpider
 from crawlproj.spiders.states import StatesSpider
+from crawlproj.states.state_graph import ExploredGraph
 from crawlproj.store.compression import zstd
 
 
@@ -45,10 +45,10 @@ class StatesInMemory(StatesSpider):
 
     def __init__(self, *args, **kwargs):
         super().__init__(*args, **kwargs)
-        self.doms, add = [], Atlas.add
+        self.doms, add = [], ExploredGraph.add
 
-        def keep(atlas, node, state):
+        def keep(graph, node, state):
             self.doms.append(zstd.decompress(state["dom"]))
-            add(atlas, node, {**state, "dom": b""})
+            add(graph, node, {**state, "dom": b""})
 
-        Atlas.add = keep
+        ExploredGraph.add = keep

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from string import Template
 
-from tests.servers import Reply
+from tests.support.servers import Reply
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from benchmarks.harness import (
     stored_graph,
 )
 from benchmarks.sites import Site
-from tests.servers import Server
+from tests.support.servers import Server
 
 LOADER = """const box = document.querySelector("[data-links]");
 if (box) fetch(box.dataset.links).then(reply => reply.json()).then(links => {

@@ -20,7 +20,7 @@ from benchmarks.harness import (
     require,
 )
 from benchmarks.sites import Site
-from tests.servers import Server, in_pieces, routes_of
+from tests.support.servers import Server, in_pieces, routes_of
 
 ALTERNATIVES = {"SPIDER_MODULES": "crawlproj.spiders,benchmarks.alternatives"}
 MEMORY_CAP = 200e6

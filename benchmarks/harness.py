@@ -158,7 +158,7 @@ def _is_helper(process):
     try:
         return (
             process.name().startswith(("python", "scrapy", "crawlproj"))
-            and "crawlproj.store.keeper" not in process.cmdline()
+            and "crawlproj.store.supervisor" not in process.cmdline()
         )
     except psutil.NoSuchProcess:
         return False

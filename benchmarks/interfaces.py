@@ -30,7 +30,7 @@ from benchmarks.ways import (
     run_program,
 )
 from benchmarks.xquery import write_corpus
-from tests.servers import Server
+from tests.support.servers import Server
 
 _FORMATS = ("jsonl", "csv", "parquet", "graphml", "dot", "sitemap", "warc")
 _COMMANDS = [

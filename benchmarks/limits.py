@@ -17,7 +17,7 @@ from benchmarks.harness import (
     stored_graph,
 )
 from benchmarks.sites import Site
-from tests.servers import NameServer, Server, gaps, html, routes_of
+from tests.support.servers import NameServer, Server, gaps, html, routes_of
 
 
 def politeness(folder):

@@ -27,21 +27,21 @@ from benchmarks.harness import (
     wait_until_stopped,
 )
 from benchmarks.sites import Site
-from tests.conftest import wait_until
-from tests.servers import NameServer, Server, gaps, routes_of
+from tests.support.processes import wait_until
+from tests.support.servers import NameServer, Server, gaps, routes_of
 
 MEASURED_PAGES = 30_000
 
 
 async def _queue(uri, urls):
     """Put URLs at the back of a crawl's frontier, as links found earlier would be."""
-    from crawlproj.config import Config
+    from crawlproj.config.settings import Config
     from crawlproj.frontier.intake import new_entry
     from crawlproj.store.connection import Connection
     from crawlproj.store.crawl import CrawlStore
-    from crawlproj.store.entries import SOUND, Lead
+    from crawlproj.store.entries import FOLLOWED, Lead
 
-    connection, lead = Connection(Config(mongo_uri=uri)), Lead(50, frozenset({SOUND}))
+    connection, lead = Connection(Config(mongo_uri=uri)), Lead(50, frozenset({FOLLOWED}))
     await connection.open()
     frontier, writing = CrawlStore(connection, "c").frontier(1), None
     while batch := [new_entry(url, lead, "breadth") for url in islice(urls, 20_000)]:

@@ -18,7 +18,7 @@ from benchmarks.harness import (
 )
 from benchmarks.sites import Site
 from benchmarks.ways import crawl_each_way, report_ways
-from tests.servers import NameServer, Server, routes_of
+from tests.support.servers import NameServer, Server, routes_of
 
 
 def compare(site, origins, settings=None, **arguments):

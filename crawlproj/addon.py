@@ -5,7 +5,7 @@ from typing import Any
 from scrapy.settings import BaseSettings
 
 from crawlproj import __version__
-from crawlproj.shared import Component
+from crawlproj.runtime.components import Component
 
 USER_AGENT = f"crawlproj/{__version__} (link graph crawler; obeys robots.txt)"
 
@@ -25,7 +25,7 @@ _CSV_EXPORTER = "crawlproj.display.spreadsheet.SafeCsvExporter"
 _HANDLER = "crawlproj.fetch.handler.HttpHandler"
 
 _FRONTIER_SETTINGS: dict[str, Any] = {
-    "SCHEDULER": "crawlproj.frontier.scheduler.FrontierScheduler",
+    "SCHEDULER": "crawlproj.workers.scheduler.FrontierScheduler",
     "DOWNLOADER": "crawlproj.fetch.downloader.DirectDownloader",
     "LOG_FORMATTER": "crawlproj.display.logs.QuietLogFormatter",
     "USER_AGENT": USER_AGENT,
@@ -70,7 +70,7 @@ class Addon(Component):
             return  # one of ours, which has all that
         for name, components in _GUEST_COMPONENTS.items():
             settings[name].setdict(components, priority="addon")
-        retried = [*settings.getlist("RETRY_EXCEPTIONS"), "crawlproj.outcomes.FetchError"]
+        retried = [*settings.getlist("RETRY_EXCEPTIONS"), "crawlproj.runtime.refusals.FetchError"]
         settings.set("RETRY_EXCEPTIONS", retried, priority="addon")
 
 

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from crawlproj.fetch.dns import real_ip
-from crawlproj.outcomes import AlreadyStored, FetchError, Refused
+from crawlproj.runtime.refusals import AlreadyStored, FetchError, Refused
+from crawlproj.store.outcomes import outcome_of
 from crawlproj.store.pages import CONTENT_FIELDS
 from crawlproj.web.links import Link, links_that_fit
 from crawlproj.web.urls import host_of
@@ -18,11 +19,22 @@ if TYPE_CHECKING:
 
 _BLANK: dict[str, Any] = {
     **dict.fromkeys(
-        ("url", "host", "ip", "status", "error", "skipped", "depth", "label", "fetched_at")
+        (
+            "url",
+            "host",
+            "ip",
+            "outcome",
+            "status",
+            "error",
+            "skipped",
+            "depth",
+            "label",
+            "fetched_at",
+        )
     ),
     **dict.fromkeys(("pass", "first_pass", "changed_pass", "checked_pass")),
     **dict.fromkeys(("checks", "changes"), 0),
-    **dict.fromkeys(("in_sitemap", "gone", "check_only"), False),
+    **dict.fromkeys(("in_sitemap", "gone", "check_only", "outside", "inconclusive"), False),
     **dict.fromkeys(CONTENT_FIELDS),
     **dict.fromkeys(("noindex", "nofollow", "rendered"), False),
 }
@@ -81,6 +93,7 @@ class Page(dict[str, Any]):
 
     def continue_history(self, stored: Document | None, pass_number: int) -> None:
         """Record whether the page is new, changed or as it was."""
+        self["outcome"] = outcome_of(self)
         self["pass"] = self["checked_pass"] = pass_number
         if stored is None:
             self["first_pass"] = self["changed_pass"] = pass_number

@@ -8,10 +8,10 @@ from itemadapter import ItemAdapter
 from scrapy import signals
 
 from crawlproj.errors import CrawlError
-from crawlproj.frontier.scheduler import FrontierScheduler
 from crawlproj.items import Page
-from crawlproj.run import Run
-from crawlproj.shared import Component
+from crawlproj.runtime.components import Component
+from crawlproj.runtime.run import Run
+from crawlproj.workers.scheduler import FrontierScheduler
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from crawlproj.frontier.follow import Follower
-from crawlproj.frontier.scheduler import FrontierScheduler
 from crawlproj.harvest.follow import BestFirstFollower
 from crawlproj.harvest.reader import HarvestReader, fill_harvest_fields
+from crawlproj.reading.following import Follower
 from crawlproj.spiders.links import LinksSpider
 from crawlproj.store.documents import count_documents
+from crawlproj.workers.scheduler import FrontierScheduler
 
 if TYPE_CHECKING:
     from scrapy import Request
 
+    from crawlproj.config.profile import Profile
     from crawlproj.frontier.window import Visit
-    from crawlproj.harvest.profile import Profile
     from crawlproj.items import Page
     from crawlproj.store.connection import Document
 

@@ -11,19 +11,19 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
 from crawlproj.addon import use_frontier
-from crawlproj.early import follow_early
+from crawlproj.config.options import Options
 from crawlproj.fetch.handler import header
-from crawlproj.frontier.follow import Follower
-from crawlproj.frontier.scheduler import FrontierScheduler
-from crawlproj.frontier.sitemaps import SitemapFollower
 from crawlproj.items import Page
-from crawlproj.options import Options
-from crawlproj.outcomes import AlreadyStored, FetchError, LeftOut, Postponed, Refused
-from crawlproj.reader import Reader
-from crawlproj.rendering import Renderer
-from crawlproj.run import Run
-from crawlproj.scrapy_internals import has_listener
+from crawlproj.reading.early_links import follow_early
+from crawlproj.reading.following import Follower
+from crawlproj.reading.reader import Reader
+from crawlproj.reading.rendering import Renderer
+from crawlproj.reading.sitemaps import SitemapFollower
+from crawlproj.runtime.refusals import AlreadyStored, FetchError, LeftOut, Postponed, Refused
+from crawlproj.runtime.run import Run
+from crawlproj.runtime.scrapy_internals import has_listener
 from crawlproj.store.entries import SEED
+from crawlproj.workers.scheduler import FrontierScheduler
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from twisted.python.failure import Failure
 
     from crawlproj.frontier.window import Visit
-    from crawlproj.frontier.worker import Worker
     from crawlproj.store.connection import Document
+    from crawlproj.workers.worker import Worker
 
 
 class LinksSpider(Spider):

@@ -11,14 +11,14 @@ from scrapy.http import HtmlResponse, Response
 
 from crawlproj.fetch.dns import real_ip
 from crawlproj.items import Page
-from crawlproj.outcomes import Postponed
+from crawlproj.runtime.refusals import Postponed
 from crawlproj.spiders.links import LinksSpider
 from crawlproj.store.exploration import close_graph, count_states
 from crawlproj.store.ids import guid
 
 if TYPE_CHECKING:
-    from crawlproj.browser.explorer import Allowance
     from crawlproj.frontier.window import Visit
+    from crawlproj.states.explorer import Allowance
     from crawlproj.store.connection import Document
 
 
@@ -43,7 +43,7 @@ class StatesSpider(LinksSpider):
         await self.reader.read(response, page, visit.stored)
         if page["status"] != 200 or page["skipped"] or not isinstance(response, HtmlResponse):
             return
-        from crawlproj.browser.explorer import Explorer
+        from crawlproj.states.explorer import Explorer
 
         self._exploring += 1
         try:
@@ -64,7 +64,7 @@ class StatesSpider(LinksSpider):
             self.worker.journal.note_gap(gap)
 
     async def _remaining(self) -> Allowance:
-        from crawlproj.browser.explorer import Allowance
+        from crawlproj.states.explorer import Allowance
 
         if self._allowance is None or self._exploring == 1:
             worker = self.worker

@@ -1,38 +1,13 @@
 import os
 import subprocess
-import time
 import uuid
 from pathlib import Path
 
-import psutil
 import pytest
 
 from benchmarks.harness import ROOT, SCRAPY, crawl_command, database, stored_graph
 from benchmarks.sites import Site
-from tests.servers import NameServer, Server, routes_of
-
-PUBLIC_DATA = ROOT.parent / "shared" / "data"
-
-
-def public_data(name):
-    if not (PUBLIC_DATA / name).exists():
-        pytest.skip(f"the public test data is not at {PUBLIC_DATA}")
-    return PUBLIC_DATA / name
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
-    return result
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+from tests.support.servers import NameServer, Server, routes_of
 
 
 @pytest.fixture(scope="session")

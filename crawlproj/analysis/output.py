@@ -9,8 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from crawlproj.command import print_json
-from crawlproj.display.terminal import say
+from crawlproj.display.terminal import print_json, say
 from crawlproj.errors import CrawlError, UsageError
 
 STANDARD_OUTPUT = Path("-")

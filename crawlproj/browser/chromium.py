@@ -19,8 +19,8 @@ from scrapy_playwright.handler import Config as PlaywrightConfig
 from crawlproj.browser.relay import Relay
 from crawlproj.browser.tab import Tab, TabLost
 from crawlproj.errors import CrawlError
-from crawlproj.run import Run
-from crawlproj.shared import Shared
+from crawlproj.runtime.components import Shared
+from crawlproj.runtime.run import Run
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

@@ -10,8 +10,8 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 
 from crawlproj.fetch.handler import header
-from crawlproj.outcomes import FetchError, LeftOut, Postponed, Refused
-from crawlproj.run import Run
+from crawlproj.runtime.refusals import FetchError, LeftOut, Postponed, Refused
+from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.web.responses import is_html
 from crawlproj.web.urls import key_of, origin_of, resolve, split_credentials

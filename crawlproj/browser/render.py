@@ -13,7 +13,7 @@ from crawlproj.browser.tab import TabLost
 from crawlproj.web.urls import origin_of, resolve
 
 if TYPE_CHECKING:
-    from crawlproj.run import Run
+    from crawlproj.runtime.run import Run
 
 _ATTEMPTS = 2
 _MAX_SCROLLS = 15

@@ -20,7 +20,7 @@ from crawlproj.browser.traffic import Traffic
 if TYPE_CHECKING:
     from playwright.async_api import Browser
 
-    from crawlproj.run import Run
+    from crawlproj.runtime.run import Run
 
 logger = logging.getLogger(__name__)
 

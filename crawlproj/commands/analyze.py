@@ -3,8 +3,8 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from crawlproj.command import StoreCommand, print_json
-from crawlproj.display.terminal import print_table
+from crawlproj.cli.command import StoreCommand
+from crawlproj.display.terminal import print_json, print_table
 
 if TYPE_CHECKING:
     from crawlproj.store.connection import Connection

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from scrapy.commands import crawl
 
-from crawlproj.command import one_line_errors, spider_named
+from crawlproj.cli.command import one_line_errors, spider_named
 from crawlproj.errors import CrawlError, UsageError
 
 if TYPE_CHECKING:
-    from crawlproj.config import Config
+    from crawlproj.config.settings import Config
 
 _OPEN_FILES = 65_536
 
@@ -22,7 +22,7 @@ _OPEN_FILES = 65_536
 class Command(crawl.Command):
     def process_options(self, args: list[str], opts: Namespace) -> None:
         """Scrapy imports the spiders after this, which takes as long as MongoDB does to start."""
-        from crawlproj.config import Config
+        from crawlproj.config.settings import Config
         from crawlproj.store.embedded import EmbeddedServer
         from crawlproj.store.install import is_installed
 
@@ -35,8 +35,8 @@ class Command(crawl.Command):
                 self._head_start = EmbeddedServer(config.data_dir)
 
     def run(self, args: list[str], opts: Namespace) -> None:
-        from crawlproj.config import Config
-        from crawlproj.run import Run
+        from crawlproj.config.settings import Config
+        from crawlproj.runtime.run import Run
 
         assert self.crawler_process is not None and self.settings is not None
         with one_line_errors(self):

@@ -6,7 +6,7 @@ import signal
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from crawlproj.command import StoreCommand
+from crawlproj.cli.command import StoreCommand
 from crawlproj.display.terminal import say
 
 if TYPE_CHECKING:

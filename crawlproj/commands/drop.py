@@ -3,8 +3,8 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from crawlproj.command import StoreCommand, print_json
-from crawlproj.display.terminal import say
+from crawlproj.cli.command import StoreCommand
+from crawlproj.display.terminal import print_json, say
 from crawlproj.errors import CrawlError
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ class Command(StoreCommand):
     usage = "CRAWL"
 
     async def work(self, connection: Connection, args: list[str], opts: Namespace) -> None:
-        from crawlproj.frontier.membership import live_workers
         from crawlproj.store.crawl import find_crawl
+        from crawlproj.workers.membership import live_workers
 
         store, _ = await find_crawl(connection, args[0])
         if await live_workers(store.workers):

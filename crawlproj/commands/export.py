@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from crawlproj.analysis.exports import FORMATS, export
 from crawlproj.analysis.output import writing
-from crawlproj.command import StoreCommand
+from crawlproj.cli.command import StoreCommand
 from crawlproj.errors import UsageError
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from crawlproj.analysis.questions import QUESTIONS, ask
-from crawlproj.command import StoreCommand, print_json
-from crawlproj.display.terminal import say
+from crawlproj.cli.command import StoreCommand
+from crawlproj.display.terminal import print_json, say
 from crawlproj.errors import UsageError
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from crawlproj.analysis.output import writing
-from crawlproj.command import StoreCommand
+from crawlproj.cli.command import StoreCommand
 
 if TYPE_CHECKING:
     from crawlproj.store.connection import Connection

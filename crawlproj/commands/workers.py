@@ -4,7 +4,7 @@ import re
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from crawlproj.command import StoreCommand, spider_named
+from crawlproj.cli.command import StoreCommand, spider_named
 from crawlproj.errors import UsageError
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ class Command(StoreCommand):
     async def work(self, connection: Connection, args: list[str], opts: Namespace) -> None:
         from scrapy.spiderloader import get_spider_loader
 
-        from crawlproj.config import Config
-        from crawlproj.team import lead_team
+        from crawlproj.cli.launcher import launch_workers
+        from crawlproj.config.settings import Config
 
         assert self.settings is not None
         if not re.fullmatch("[0-9]{1,3}", args[0]) or not 1 <= int(args[0]) <= _MOST_WORKERS:
@@ -44,4 +44,6 @@ class Command(StoreCommand):
         if not all("=" in argument for argument in opts.given):
             raise UsageError("expected -a NAME=VALUE")
         options = spider.parse_arguments(dict(pair.split("=", 1) for pair in opts.given))
-        await lead_team(connection, Config.read(self.settings), options, int(args[0]), opts.set)
+        await launch_workers(
+            connection, Config.read(self.settings), options, int(args[0]), opts.set
+        )

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crawlproj.command import StoreCommand, print_json
-from crawlproj.display.terminal import print_table
+from crawlproj.cli.command import StoreCommand
+from crawlproj.display.terminal import print_json, print_table
 from crawlproj.errors import CrawlError, UsageError
 
 if TYPE_CHECKING:

@@ -14,10 +14,10 @@ from scrapy import signals
 
 from crawlproj.display.summary import pages_in, summary, verdict
 from crawlproj.display.terminal import say
-from crawlproj.frontier.scheduler import FrontierScheduler
-from crawlproj.run import Run
-from crawlproj.shared import Component
+from crawlproj.runtime.components import Component
+from crawlproj.runtime.run import Run
 from crawlproj.store.meta import RUNNING
+from crawlproj.workers.scheduler import FrontierScheduler
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

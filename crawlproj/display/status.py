@@ -4,10 +4,10 @@ from collections import Counter
 
 from crawlproj.display.summary import pages_in
 from crawlproj.display.terminal import harmless, print_table, say
-from crawlproj.frontier.membership import live_workers
 from crawlproj.store.connection import Document
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.meta import RUNNING, SEEDING
+from crawlproj.workers.membership import live_workers
 
 _WORKER_FIELDS = ("machine", "pid", "leases", "hosts", "waiting", "rate")
 _LISTED_FIELDS = ("crawl", "spider", "pass", "state", "pages", "queued", "errors")

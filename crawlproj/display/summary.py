@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from crawlproj.display.terminal import program
 from crawlproj.errors import CrawlError
-from crawlproj.frontier.passes import BUDGETS
 from crawlproj.store.connection import Document
 from crawlproj.store.meta import BUDGET_SPENT, FINISHED
+from crawlproj.workers.passes import BUDGETS
 
 # For each reason in `pages.skipped`: what happened, and what would allow it.
 _REFUSALS = {

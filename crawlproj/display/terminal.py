@@ -1,5 +1,6 @@
 """Writing for people. Crawled text never reaches a terminal as control codes."""
 
+import json
 import re
 import sys
 from pathlib import Path
@@ -17,6 +18,10 @@ def say(line: str, log_file: str | None = None) -> None:
     if log_file:  # all that Scrapyd's users see
         with open(log_file, "a", encoding="utf-8") as log:
             print(harmless(line), file=log)
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2, default=str))
 
 
 def program() -> str:

@@ -11,8 +11,8 @@ from aiohttp import CookieJar
 from cachetools import LRUCache
 from yarl import URL
 
-from crawlproj.run import Run
-from crawlproj.shared import Shared
+from crawlproj.runtime.components import Shared
+from crawlproj.runtime.run import Run
 from crawlproj.web.urls import hostname_of, path_and_query
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ import aiodns
 from cachetools import LRUCache
 from scrapy import signals
 
-from crawlproj.run import Run
-from crawlproj.shared import Shared
+from crawlproj.runtime.components import Shared
+from crawlproj.runtime.run import Run
 from crawlproj.web.networks import parse_address
 
 if TYPE_CHECKING:

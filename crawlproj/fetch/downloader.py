@@ -10,7 +10,7 @@ from scrapy.core.downloader import Downloader
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
-from crawlproj.scrapy_internals import LeanMiddlewares
+from crawlproj.runtime.scrapy_internals import LeanMiddlewares
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

@@ -18,16 +18,16 @@ from yarl import URL
 
 from crawlproj.fetch.access import Access
 from crawlproj.fetch.dns import real_ip
-from crawlproj.outcomes import FetchError, Trouble
-from crawlproj.run import Run
-from crawlproj.shared import Shared
+from crawlproj.runtime.components import Shared
+from crawlproj.runtime.refusals import FetchError, Trouble
+from crawlproj.runtime.run import Run
 from crawlproj.web.responses import SNIFFED_BYTES, is_html, media_type
 from crawlproj.web.urls import host_of, hostname_of, origin_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-    from crawlproj.frontier.clock import Turn
+    from crawlproj.politeness.clock import Turn
 
 # Response flags: why the body is not all that the server would have sent.
 UNREAD = "unread"

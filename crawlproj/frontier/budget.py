@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from crawlproj.frontier.clock import Pace
+from crawlproj.politeness.clock import HostClock
 from crawlproj.store.entries import Entry
 from crawlproj.store.meta import MetaTable
 
@@ -30,17 +30,17 @@ class Budget:
             self.on_change()
         return False
 
-    def charge(self, entry: Entry, pace: Pace) -> bool:
+    def charge(self, entry: Entry, host_clock: HostClock) -> bool:
         if not _costs_a_page(entry):
             return False
-        pace.pages += 1
+        host_clock.pages += 1
         self._reserved -= 1
         if self.limit is not None and self._reserved == _MOST_RESERVED // 4:
             self.on_change()
         return True
 
-    def refund(self, pace: Pace) -> None:
-        pace.pages -= 1
+    def refund(self, host_clock: HostClock) -> None:
+        host_clock.pages -= 1
         self._reserved += 1
         if self.limit is not None and self._reserved == 1:
             self.on_change()

@@ -11,7 +11,7 @@ from math import inf
 
 from crawlproj.frontier.scope import Scope
 from crawlproj.frontier.window import SETTLED, Host, Visit, Window
-from crawlproj.store.entries import CHECK, FIRST_RANK, SEED, SOUND, UNLINKED, Entry, Lead
+from crawlproj.store.entries import CHECK, FIRST_RANK, FOLLOWED, SEED, UNLINKED, Entry, Lead
 from crawlproj.store.frontier import FrontierTable
 from crawlproj.store.hosts import HostsTable
 from crawlproj.store.ids import guid
@@ -29,7 +29,7 @@ def new_entry(name: str, lead: Lead, order: str) -> Entry:
     if is_sitemap or lead.depth >= UNLINKED:
         # After the links, so that few of a sitemap's pages are met twice.
         rank = UNLINKED - 1 if is_sitemap else lead.depth
-    elif SOUND not in lead.marks:
+    elif FOLLOWED not in lead.marks:
         rank = UNLINKED // 2 + lead.depth  # suspected traps wait until the rest is known
     elif order == "breadth":
         rank = lead.depth

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from crawlproj.errors import StoreError
-from crawlproj.frontier.pump import Pump
 from crawlproj.frontier.window import Visit
 from crawlproj.items import Page
-from crawlproj.run import Run
-from crawlproj.scrapy_internals import wake_engine
+from crawlproj.runtime.periodic import Periodic
+from crawlproj.runtime.run import Run
+from crawlproj.runtime.scrapy_internals import wake_engine
 from crawlproj.store.connection import Document
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.documents import write_documents
@@ -68,7 +68,9 @@ class Journal:
         self._flushing = asyncio.Lock()
         self._stored_bodies: set[str] = set()
         # A random interval keeps workers that started together from flushing together.
-        self.pump = Pump(self.flush, lambda: run.config.flush_seconds * random.uniform(0.5, 1.0))
+        self.periodic = Periodic(
+            self.flush, lambda: run.config.flush_seconds * random.uniform(0.5, 1.0)
+        )
 
     @property
     def is_empty(self) -> bool:
@@ -119,7 +121,7 @@ class Journal:
             self._batch.visits.append(visit)
             self._batch.counters["queued"] -= visit.entry.fetched_with is None
         if self.is_full:
-            self.pump.wake()
+            self.periodic.wake()
 
     def note_gap(self, reason: str) -> None:
         self._batch.gaps.add(reason)

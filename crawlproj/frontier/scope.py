@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from crawlproj.options import Options
+from crawlproj.config.options import Options
 from crawlproj.store.hosts import HostsTable
 from crawlproj.web.scope import UrlFilter, site_of
 from crawlproj.web.urls import extension_of, folder_of, host_of, origin_of, path_and_query

@@ -19,13 +19,13 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from crawlproj.frontier.clock import HEAD_START, Address, Clocks, Turn
-from crawlproj.frontier.health import Health
+from crawlproj.politeness.clock import HEAD_START, Address, Clocks, Turn
+from crawlproj.politeness.health import Health
 from crawlproj.store.entries import CHECK, FIRST_RANK, Entry, Lead
 
 if TYPE_CHECKING:
+    from crawlproj.config.options import Options
     from crawlproj.frontier.budget import Budget
-    from crawlproj.options import Options
     from crawlproj.store.connection import Document
 
 MAX_HOSTS = 2048
@@ -51,7 +51,7 @@ class Host:
     def __init__(self, origin: str, lane: Lane, clocks: Clocks, health: Health) -> None:
         self.origin = origin
         self.lane = lane
-        self.pace = clocks.pace(origin)
+        self.clock = clocks.host(origin)
         self.health = health
         self.queue: list[tuple[int, int, Entry]] = []
         self.held: dict[bytes, Entry] = {}
@@ -91,7 +91,7 @@ class Visit:
         self.began = began
         self.charged = charged
         self.check_only = entry.is_check_only  # as it set out; its lead may yet change
-        self.page_number = host.pace.pages if charged else 0
+        self.page_number = host.clock.pages if charged else 0
         self.fence = turn.address.fence
         self.stored: Document | None = None
 
@@ -227,12 +227,12 @@ class Window:
             host = lane.hosts[0]
             lane.hosts.rotate(-1)
             # At its page limit, a host waits to see whether the open requests use it up.
-            alone = host.health.in_doubt or (host.pace.pages == self._host_pages)
+            alone = host.health.in_doubt or (host.clock.pages == self._host_pages)
             if host.halted or host.busy >= (1 if alone else part):
                 continue
             if (entry := host.head()) is None or not self._budget.covers(entry):
                 continue
-            host_due = -inf if host.health.given_up else host.pace.next_free() - head_start
+            host_due = -inf if host.health.given_up else host.clock.next_free() - head_start
             if host_due <= now:
                 return host, now
             due = min(due, host_due)
@@ -246,10 +246,10 @@ class Window:
         host.busy += 1
         host.lane.busy += 1
         self._check_supply(host)
-        turn = Turn(host.lane.address, host.pace, self._clocks.lessor, patient=False)
-        if (turn.address.gap or turn.pace.gap) and not host.health.given_up:
+        turn = Turn(host.lane.address, host.clock, self._clocks.lessor, patient=False)
+        if (turn.address.gap or turn.host_clock.gap) and not host.health.given_up:
             turn.reserve(now)
-        return Visit(entry, host, turn, now, self._budget.charge(entry, host.pace))
+        return Visit(entry, host, turn, now, self._budget.charge(entry, host.clock))
 
     def end_transfer(self, visit: Visit) -> None:
         """The request has left the downloader, sent or not."""
@@ -258,7 +258,7 @@ class Window:
         host.lane.busy -= 1
         visit.entry.sent |= sent
         if visit.charged and not sent:
-            self._budget.refund(host.pace)
+            self._budget.refund(host.clock)
         self.touch(host.lane)
 
     def put_back(self, visit: Visit, after: float = 0.0) -> None:
@@ -289,6 +289,6 @@ class Window:
         """How many hosts have work but are paused."""
         now = monotonic()
         return sum(
-            bool(host.held) and max(host.pace.paused_until, host.lane.address.paused_until) > now
+            bool(host.held) and max(host.clock.paused_until, host.lane.address.paused_until) > now
             for host in self.hosts.values()
         )

@@ -9,14 +9,14 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
+from crawlproj.fetch.binding import bind
 from crawlproj.fetch.dns import Resolver
-from crawlproj.frontier.binding import bind
 from crawlproj.guest.recorder import Recorder
 from crawlproj.middlewares.base import Middleware
 from crawlproj.middlewares.guard import GuardMiddleware
 from crawlproj.middlewares.retry import RetryMiddleware
 from crawlproj.middlewares.robots import RobotsMiddleware
-from crawlproj.outcomes import FetchError, Refused, Trouble
+from crawlproj.runtime.refusals import FetchError, Refused, Trouble
 from crawlproj.web.urls import origin_of, resolve_key
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from scrapy.http import Response
 from scrapy.responsetypes import responsetypes
 
 from crawlproj.fetch.handler import TIMED_OUT, TOO_LARGE, TRUNCATED, HttpHandler
-from crawlproj.outcomes import FetchError, Trouble
+from crawlproj.runtime.refusals import FetchError, Trouble
 
 _INCOMPLETE = {TOO_LARGE: Trouble.FINAL, TIMED_OUT: Trouble.TIMEOUT, TRUNCATED: Trouble.BROKEN}
 

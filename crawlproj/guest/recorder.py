@@ -13,17 +13,17 @@ from scrapy.http import Response
 from crawlproj.errors import CrawlError
 from crawlproj.fetch.dns import real_ip
 from crawlproj.frontier.journal import Journal
-from crawlproj.frontier.passes import make_crawl
 from crawlproj.items import Page
-from crawlproj.outcomes import FetchError, Refused
-from crawlproj.reader import Reader
-from crawlproj.run import Run
-from crawlproj.sandbox import Sandbox
-from crawlproj.shared import Shared
+from crawlproj.reading.reader import Reader
+from crawlproj.reading.sandbox import Sandbox
+from crawlproj.runtime.components import Shared
+from crawlproj.runtime.refusals import FetchError, Refused
+from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Connection, Document
 from crawlproj.store.ids import guid
 from crawlproj.store.meta import FINISHED, RUNNING
 from crawlproj.web.urls import resolve_key
+from crawlproj.workers.passes import make_crawl
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -54,7 +54,7 @@ class Recorder(Shared):
             self._run.note_failure(error)
             raise CloseSpider("failed", error=True) from None
         self._journal = Journal(self._run, self._store, self._pass, _no_links, _no_frontier)
-        self._writing = self._run.start_task(self._journal.pump.run())
+        self._writing = self._run.start_task(self._journal.periodic.run())
 
     async def wait_until_writable(self) -> None:
         if self._journal.is_full:
@@ -87,7 +87,7 @@ class Recorder(Shared):
         self._sandbox.close()
         try:
             if self._writing:
-                self._journal.pump.stop()
+                self._journal.periodic.stop()
                 await self._writing
                 await self._journal.flush()
                 if reason == "finished":

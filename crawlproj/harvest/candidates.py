@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
+from crawlproj.config.profile import Profile
 from crawlproj.harvest.blocks import code_blocks
-from crawlproj.harvest.profile import Profile
 from crawlproj.harvest.relevance import is_about
 from crawlproj.store.documents import BLOCK, FILE, TEXT
 from crawlproj.web.responses import media_type

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 
-from crawlproj.frontier.follow import Follower
+from crawlproj.config.profile import Profile
 from crawlproj.frontier.window import Visit
-from crawlproj.frontier.worker import Worker
-from crawlproj.harvest.profile import Profile
 from crawlproj.harvest.relevance import promise_of
 from crawlproj.items import Page
-from crawlproj.run import Run
+from crawlproj.reading.following import Follower
+from crawlproj.runtime.run import Run
 from crawlproj.store.entries import PROMISES, Lead
+from crawlproj.workers.worker import Worker
 
 
 class BestFirstFollower(Follower):

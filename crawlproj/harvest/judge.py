@@ -2,12 +2,12 @@
 
 from cachetools import LRUCache
 
+from crawlproj.config.profile import Profile
+from crawlproj.config.validators import VALIDATORS, Verdict
 from crawlproj.harvest.candidates import Candidate
-from crawlproj.harvest.profile import Profile
-from crawlproj.harvest.validators import VALIDATORS, Verdict
-from crawlproj.run import Run
-from crawlproj.sandbox import Sandbox, TooCostly
-from crawlproj.scrapy_internals import wake_engine
+from crawlproj.reading.sandbox import Sandbox, TooCostly
+from crawlproj.runtime.run import Run
+from crawlproj.runtime.scrapy_internals import wake_engine
 from crawlproj.store.documents import BLOCK, FILE
 from crawlproj.store.ids import guid
 

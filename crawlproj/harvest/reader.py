@@ -5,17 +5,17 @@ from contextlib import contextmanager
 
 from scrapy.http import HtmlResponse, Response
 
+from crawlproj.config.profile import Profile
+from crawlproj.config.validators import Verdict
 from crawlproj.fetch.handler import TOO_LARGE, UNREAD, header
 from crawlproj.frontier.journal import Journal
 from crawlproj.harvest.candidates import Candidate, Findings, find_in_file, find_in_page
 from crawlproj.harvest.judge import Judge
-from crawlproj.harvest.profile import Profile
 from crawlproj.harvest.relevance import HOLDS_DOCUMENTS, ON_TOPIC, REFERENCE
-from crawlproj.harvest.validators import Verdict
 from crawlproj.items import Page
-from crawlproj.reader import Reader
-from crawlproj.run import Run
-from crawlproj.sandbox import Sandbox, TooCostly
+from crawlproj.reading.reader import Reader
+from crawlproj.reading.sandbox import Sandbox, TooCostly
+from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.store.documents import BLOCK, MAX_REFERENCES, document_id
 from crawlproj.web.html import Markup

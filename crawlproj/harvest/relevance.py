@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from crawlproj.harvest.profile import Profile
+from crawlproj.config.profile import Profile
 from crawlproj.store.entries import PROMISES
 from crawlproj.web.links import Link
 

@@ -3,7 +3,7 @@
 from scrapy import Request
 
 from crawlproj.middlewares.base import Middleware
-from crawlproj.outcomes import Refused
+from crawlproj.runtime.refusals import Refused
 from crawlproj.store.entries import ACTION, SEED
 from crawlproj.web.actions import is_action_url
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from crawlproj.frontier.scheduler import FrontierScheduler
-from crawlproj.run import Run
-from crawlproj.shared import Shared
+from crawlproj.runtime.components import Shared
+from crawlproj.runtime.run import Run
+from crawlproj.workers.scheduler import FrontierScheduler
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-    from crawlproj.frontier.worker import Worker
+    from crawlproj.workers.worker import Worker
 
 
 class Middleware(Shared):

@@ -2,9 +2,9 @@
 
 from scrapy import Request
 
-from crawlproj.frontier.clock import Clocks, SubrequestTurn, Turn
 from crawlproj.middlewares.base import Middleware
-from crawlproj.outcomes import Refused
+from crawlproj.politeness.clock import Clocks, SubrequestTurn, Turn
+from crawlproj.runtime.refusals import Refused
 from crawlproj.store.entries import TRUSTED, via
 from crawlproj.web.networks import is_private, is_within
 from crawlproj.web.urls import origin_of, resolve_key
@@ -29,7 +29,7 @@ class GuardMiddleware(Middleware):
         return is_private(ip) and not is_within(ip, self.options.private)
 
     async def address_of(self, origin: str) -> str:
-        return await self.worker.steward.address_of(origin)
+        return await self.worker.assigner.address_of(origin)
 
     async def _turn_for(self, request: Request) -> Turn:
         if (url := resolve_key(request.url)) is None:
@@ -39,5 +39,5 @@ class GuardMiddleware(Middleware):
         if not request.meta.get("takes_turn", True):
             # Only the page's own address is leased; a CDN's serves every worker's pages.
             lessor = clocks.lessor if ip == request.meta["opened_address"] else None
-            return SubrequestTurn(clocks.address(ip), clocks.pace(origin), lessor, patient=True)
-        return Turn(clocks.address(ip), clocks.pace(origin), clocks.lessor, patient=True)
+            return SubrequestTurn(clocks.address(ip), clocks.host(origin), lessor, patient=True)
+        return Turn(clocks.address(ip), clocks.host(origin), clocks.lessor, patient=True)

@@ -8,7 +8,7 @@ from scrapy.http import Response
 from crawlproj.fetch.handler import TIMED_OUT, TRUNCATED, header
 from crawlproj.frontier.window import Visit
 from crawlproj.middlewares.base import Middleware
-from crawlproj.outcomes import FetchError, Postponed, RobotsUnavailable, Trouble
+from crawlproj.runtime.refusals import FetchError, Postponed, RobotsUnavailable, Trouble
 from crawlproj.web.responses import PUSHBACK, REDIRECTS, is_challenge, retry_after
 from crawlproj.web.urls import key_of, resolve, split_credentials
 
@@ -32,7 +32,7 @@ class RetryMiddleware(Middleware):
                     self.config.max_pause_seconds,
                     asked_pause(response) or self.config.backoff_seconds,
                 )
-                request.meta["turn"].pace.pause(monotonic() + pause)
+                request.meta["turn"].host_clock.pause(monotonic() + pause)
             return response
         self.worker.window.end_transfer(visit)
         status, host = response.status, visit.host
@@ -49,7 +49,7 @@ class RetryMiddleware(Middleware):
                 self._retry(visit, extra_attempts=2, after=pause)
             return response
         host.health.answered(visit.began)
-        host.pace.set_gap(slowdown=host.health.slowdown(request.meta.get("download_latency", 0.0)))
+        host.clock.set_gap(slowdown=host.health.slowdown(request.meta.get("download_latency", 0.0)))
         if request.method == "HEAD" and status >= 400:
             visit.entry.attempts += 1  # many servers refuse HEAD alone, with any status
             self.worker.window.put_back(visit)
@@ -79,7 +79,7 @@ class RetryMiddleware(Middleware):
             # The host failed, not this URL, which therefore keeps its attempts.
             self._hold_back(visit, error, getattr(error, "retry_after", None))
             if error.trouble is Trouble.UNREACHABLE and not health.given_up:
-                self.worker.steward.doubt_address(visit.host)
+                self.worker.assigner.doubt_address(visit.host)
             if not health.given_up:
                 self.worker.window.put_back(visit)
                 raise Postponed
@@ -94,15 +94,15 @@ class RetryMiddleware(Middleware):
         pause = min(longest, asked or self.config.backoff_seconds * 2**health.strikes)
         health.strike(error, visit.began, pause, longest)
         if asked or not health.given_up:
-            visit.host.pace.pause(monotonic() + pause)
+            visit.host.clock.pause(monotonic() + pause)
         return pause
 
     def _pause_address_if_shared(self, visit: Visit, pause: float) -> None:
         """Two hosts that push back at once point to the machine that they share."""
-        address, pace, until = visit.turn.address, visit.turn.pace, monotonic() + pause
-        if address.last_pushback and address.last_pushback[0] is not pace:
+        address, host_clock, until = visit.turn.address, visit.turn.host_clock, monotonic() + pause
+        if address.last_pushback and address.last_pushback[0] is not host_clock:
             address.pause(min(until, address.last_pushback[1]))
-        address.last_pushback = pace, until
+        address.last_pushback = host_clock, until
 
     def _retry(self, visit: Visit, *, extra_attempts: int = 0, after: float = 0.0) -> None:
         """Try again later, if attempts are left. The host's other URLs go first."""

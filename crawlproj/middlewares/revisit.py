@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from scrapy import Request
 
 from crawlproj.middlewares.base import Middleware
-from crawlproj.outcomes import AlreadyStored
-from crawlproj.rendering import UNCHECKED
+from crawlproj.reading.rendering import UNCHECKED
+from crawlproj.runtime.refusals import AlreadyStored
 from crawlproj.store.connection import Document
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from scrapy.http import Response
 from crawlproj.fetch.handler import TIMED_OUT, TRUNCATED, header
 from crawlproj.middlewares.base import Middleware
 from crawlproj.middlewares.retry import asked_pause
-from crawlproj.outcomes import FetchError, Refused, RobotsUnavailable, Trouble
+from crawlproj.runtime.refusals import FetchError, Refused, RobotsUnavailable, Trouble
 from crawlproj.web.responses import REDIRECTS
 from crawlproj.web.robots import MAX_ROBOTS_BYTES, RobotsRules
 from crawlproj.web.urls import origin_of, resolve
@@ -20,7 +20,7 @@ from crawlproj.web.urls import origin_of, resolve
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-    from crawlproj.frontier.clock import Turn
+    from crawlproj.politeness.clock import Turn
 
 EXPIRY_SECONDS = 24 * 3600
 MAX_REDIRECTS = 10
@@ -55,8 +55,8 @@ class RobotsMiddleware(Middleware):
         request.meta["sitemaps"] = rules.sitemaps
         if rules.crawl_delay > self.config.max_pause_seconds:
             raise Refused("robots", f"robots.txt asks for {rules.crawl_delay:g} s between requests")
-        if rules.crawl_delay != turn.pace.crawl_delay:
-            turn.pace.set_gap(crawl_delay=rules.crawl_delay)
+        if rules.crawl_delay != turn.host_clock.crawl_delay:
+            turn.host_clock.set_gap(crawl_delay=rules.crawl_delay)
         if not rules.allows(request.url):
             raise Refused("robots")
 

@@ -3,7 +3,7 @@
 from scrapy import Request
 
 from crawlproj.middlewares.base import Middleware
-from crawlproj.outcomes import LeftOut, Refused
+from crawlproj.runtime.refusals import LeftOut, Refused
 from crawlproj.web.urls import resolve_key
 
 

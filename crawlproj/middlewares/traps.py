@@ -3,8 +3,8 @@
 from scrapy import Request
 
 from crawlproj.middlewares.base import Middleware
-from crawlproj.outcomes import Refused
-from crawlproj.store.entries import FILTERED, IN_SITEMAP, SEED, SOUND
+from crawlproj.runtime.refusals import Refused
+from crawlproj.store.entries import FILTERED, FOLLOWED, IN_SITEMAP, SEED
 from crawlproj.web.traps import is_runaway_url
 
 
@@ -18,5 +18,5 @@ class TrapMiddleware(Middleware):
             return
         if is_runaway_url(url) or traps.is_permutation(url):
             raise Refused("trap")
-        if SOUND not in marks and (FILTERED not in marks or traps.filters_exhausted(url)):
+        if FOLLOWED not in marks and (FILTERED not in marks or traps.filters_exhausted(url)):
             raise Refused("trap")

@@ -17,7 +17,7 @@ from pymongo.errors import (
     WriteConcernError,
 )
 
-from crawlproj.config import Config
+from crawlproj.config.settings import Config
 from crawlproj.errors import StoreError, UsageError
 from crawlproj.store.embedded import EmbeddedServer
 

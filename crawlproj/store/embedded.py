@@ -10,11 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from crawlproj.children import start_module
 from crawlproj.errors import StoreError
+from crawlproj.runtime.children import start_module
 from crawlproj.store.ids import guid
 from crawlproj.store.install import find_mongod
-from crawlproj.store.keeper import is_listening
+from crawlproj.store.supervisor import is_listening
 
 CACHE_GIGABYTES = 1
 # mongod aborts on a full disk, and needs some room to start again.
@@ -27,7 +27,7 @@ class EmbeddedServer:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._keeper: subprocess.Popen[bytes] | None = None
+        self._supervisor: subprocess.Popen[bytes] | None = None
         try:
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             self.check_space()
@@ -35,12 +35,12 @@ class EmbeddedServer:
             self._socket = str(_socket_folder(folder.resolve()) / "mongodb.sock")
             self._hold = (folder / "users.lock").open("a")
             fcntl.flock(self._hold, fcntl.LOCK_SH)
-            self._start_keeper()
+            self._start_supervisor()
         except OSError as error:
             raise StoreError(f"CRAWL_DATA_DIR: cannot use {folder}: {error.strerror}") from None
         self.uri = f"mongodb://{quote(self._socket, safe='')}"
 
-    def _start_keeper(self) -> None:
+    def _start_supervisor(self) -> None:
         record = self.folder / "version"
         written_by = record.read_text().strip() if record.exists() else ""
         mongod, version = find_mongod(written_by or None)
@@ -64,21 +64,21 @@ class EmbeddedServer:
         if not is_listening(self._socket):
             for old_log in self.folder.glob("mongod.log.*"):
                 old_log.unlink(missing_ok=True)
-        self._keeper = start_module(
-            "crawlproj.store.keeper", str(self.folder), self._socket, *command
+        self._supervisor = start_module(
+            "crawlproj.store.supervisor", str(self.folder), self._socket, *command
         )
 
     async def wait_until_ready(self) -> None:
-        """Return once the server listens, starting it again if its keeper has gone."""
+        """Return once the server listens, starting it again if its supervisor has gone."""
         waited = 0
         while not is_listening(self._socket):
-            assert self._keeper is not None
-            if self._keeper.poll() == 1:
+            assert self._supervisor is not None
+            if self._supervisor.poll() == 1:
                 self.check_space()
                 raise StoreError(f"the embedded MongoDB does not start: {self._last_complaint()}")
             waited += 1
-            if waited % 200 == 0 and self._keeper.returncode is not None:
-                self._start_keeper()
+            if waited % 200 == 0 and self._supervisor.returncode is not None:
+                self._start_supervisor()
             await asyncio.sleep(0.005)
 
     def check_space(self) -> None:

@@ -15,7 +15,7 @@ FIRST_RANK = -(1 << 40)
 
 SEED = "seed"  # a seed, or where one redirects
 TRUSTED = "trusted"  # a seed that may be on a private address
-SOUND = "sound"  # linked in a way that does not look like a trap
+FOLLOWED = "sound"  # linked in a way that does not look like a trap
 FILTERED = "filtered"  # linked as a combination of filters
 ACTION = "action"  # linked as something that changes the site
 IN_SITEMAP = "sitemap"
@@ -26,7 +26,7 @@ CHECK = "check"  # an outside link or an asset, whose status is wanted
 PROMISES = tuple(f"promise {level}" for level in range(1, 6))
 _RANKS_PER_PROMISE = 1 << 20
 _REFETCHING = frozenset({AGAIN, RENDER})
-_CRAWLED = frozenset({SOUND, FILTERED})
+_CRAWLED = frozenset({FOLLOWED, FILTERED})
 
 
 def via(address: str) -> str:

@@ -23,10 +23,10 @@ BROKEN: Document = {
 }
 REDIRECTING: Document = {**LIVE, "status": {"$gte": 300}, "redirect_to": {"$ne": None}}
 ORPHANED: Document = {**OWN, "in_sitemap": True, "inlinks": 0, "depth": {"$ne": 0}}
-SOUND: Document = {**OWN, "status": {"$gte": 200, "$lt": 300}, "error": None, "skipped": None}
-COMPARABLE: Document = {**SOUND, "content_hash": {"$ne": None}, "cut": {"$ne": "size"}}
+HEALTHY: Document = {**OWN, "status": {"$gte": 200, "$lt": 300}, "error": None, "skipped": None}
+COMPARABLE: Document = {**HEALTHY, "content_hash": {"$ne": None}, "cut": {"$ne": "size"}}
 INDEXABLE: Document = {
-    **SOUND,
+    **HEALTHY,
     "status": 200,
     "noindex": False,
     "content_type": {"$in": ["text/html", "application/xhtml+xml", "application/pdf"]},

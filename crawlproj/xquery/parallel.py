@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from typing import TypeVar
 
-from crawlproj.sandbox import Sandbox, TooCostly
+from crawlproj.reading.sandbox import Sandbox, TooCostly
 
 T = TypeVar("T")
 Texts = Iterable[str] | AsyncIterable[str]

@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from crawlproj.analysis.output import Output
 from crawlproj.analysis.subject import Subject
+from crawlproj.config.profile import profile_of
 from crawlproj.errors import UsageError
-from crawlproj.harvest.profile import profile_of
 from crawlproj.store.connection import Document
 from crawlproj.store.documents import read_documents
 from crawlproj.web.urls import path_and_query

@@ -16,10 +16,10 @@ from crawlproj.browser import sockets
 from crawlproj.browser.chromium import PROGRAMS
 from crawlproj.browser.injection import agent_source
 from crawlproj.browser.relay import PICTURE_KINDS, SENT_KINDS
-from crawlproj.browser.survey import MAX_TEXT
 from crawlproj.browser.tab import CONTEXT_OPTIONS
+from crawlproj.config.options import Options
 from crawlproj.errors import UsageError
-from crawlproj.options import Options
+from crawlproj.states.recorder import MAX_TEXT
 from crawlproj.store.connection import Document
 from crawlproj.web import actions, urls, writes
 

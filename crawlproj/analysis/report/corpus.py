@@ -4,7 +4,7 @@ from collections import Counter
 
 from crawlproj.analysis.report.blocks import Section, bars, tiles
 from crawlproj.analysis.subject import Subject
-from crawlproj.harvest.profile import profile_of
+from crawlproj.config.profile import profile_of
 from crawlproj.store.connection import Document
 from crawlproj.store.documents import KINDS, count_documents, document_texts
 

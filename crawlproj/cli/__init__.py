@@ -1,0 +1,1 @@
+"""What the commands are built from. Scrapy takes each module of `commands` for a command."""

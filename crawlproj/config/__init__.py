@@ -1,0 +1,1 @@
+"""Arguments, settings, seed files and profiles, checked once into typed objects."""

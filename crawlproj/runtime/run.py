@@ -1,0 +1,91 @@
+"""One run of a spider: what it was asked to do, and how it is going."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import re
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from crawlproj.config.options import Options
+from crawlproj.config.settings import Config
+from crawlproj.errors import CrawlError, UsageError
+from crawlproj.runtime.components import Shared
+from crawlproj.runtime.refusals import Postponed
+from crawlproj.web.robots import product_token
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+_GUEST_ARGUMENTS = ("crawl", "delay", "connections", "private", "robots", "bodies")
+
+
+class Run(Shared):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self.config = Config.read(crawler.settings)
+        own = getattr(crawler.spider, "options", None)
+        self.options = own if isinstance(own, Options) else _options_of_guest(crawler)
+        self.agent = product_token(
+            crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"]
+        )
+        self.failure: CrawlError | None = None
+        self.out_of_patience = asyncio.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def unless_stopping(self, work: Coroutine[Any, Any, T]) -> T:
+        """Give slow work up, with Postponed, once a stopping run has waited long enough."""
+        task, signal = (
+            asyncio.ensure_future(work),
+            asyncio.ensure_future(self.out_of_patience.wait()),
+        )
+        await asyncio.wait([task, signal], return_when=asyncio.FIRST_COMPLETED)
+        signal.cancel()
+        # Once the engine is closing it drops requests, so the result may be incomplete.
+        if task.cancel() or not self.crawler.engine.running:
+            await asyncio.gather(task, return_exceptions=True)
+            raise Postponed
+        return task.result()
+
+    def note_failure(self, failure: CrawlError) -> None:
+        """Let the run go on, but end with this message and a failing exit status."""
+        self.failure = self.failure or failure
+
+    def abort(self, failure: CrawlError) -> None:
+        self.note_failure(failure)
+        self.stop("failed")
+
+    def stop(self, reason: str, *, drop_requests: bool = False) -> None:
+        mode: Any = "fast" if drop_requests else "graceful"
+        closing = self.crawler.engine.close_spider_async(
+            reason=reason, mode=mode, error=bool(self.failure)
+        )
+        self.start_task(closing)
+
+    def start_task(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run something in the background. If it fails, so does the run."""
+        task = asyncio.get_running_loop().create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_ended)
+        return task
+
+    def _task_ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if task.cancelled() or (error := task.exception()) is None:
+            return
+        if not isinstance(error, CrawlError):
+            logger.error("A background task failed", exc_info=error)
+            error = CrawlError(f"internal error: {error!r}")
+        self.abort(error)
+
+
+def _options_of_guest(crawler: Crawler) -> Options:
+    """Another project's spider has arguments of its own, so ours come from a setting."""
+    given, name = crawler.settings.getdict("CRAWL_OPTIONS"), crawler.spidercls.name
+    if unknown := given.keys() - set(_GUEST_ARGUMENTS):
+        raise UsageError(f"CRAWL_OPTIONS takes {', '.join(_GUEST_ARGUMENTS)}, not {min(unknown)!r}")
+    return Options.parse(name, "links", {"crawl": re.sub(r"[^\w-]", "-", name), **given})

@@ -1,0 +1,1 @@
+"""Explores web applications for the `states` spider."""
