@@ -1,0 +1,46 @@
+"""The fields that hold what was read from a page. docs/data.md says what each means."""
+
+# What an HTML page says about itself. Null for other responses.
+MARKUP_FIELDS = (
+    "title",
+    "description",
+    "h1",
+    "lang",
+    "words",
+    "images_without_alt",
+    "mixed_content",
+    "invalid_links",
+    "meta_robots",
+    "text_hash",
+    "minhash",
+    "fingerprint",
+    "assets",
+    "asset_lines",
+    "anchors",
+    "fragments",
+    "markdown",
+    "extracted",
+)
+# What a page held when it was last read whole. A passing failure leaves these as they are.
+CONTENT_FIELDS = (
+    "redirect_to",
+    "content_type",
+    "size",
+    "seconds",
+    "canonical",
+    "hreflang",
+    "noindex",
+    "nofollow",
+    "content_hash",
+    "etag",
+    "last_modified",
+    "rendered",
+    "rendered_hash",
+    "script_group",
+    "read_with",
+    "soft_404",
+    "headers",
+    "cut",
+    *MARKUP_FIELDS,
+    "links",
+)
