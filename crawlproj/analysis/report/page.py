@@ -25,7 +25,6 @@ SECTIONS: list[Callable[[Subject], Awaitable[Section | None]]] = [
     link_graph,
     pages,
 ]
-_SCRIPTS = ("cytoscape.min.js", "elements.js", "charts.js", "table.js", "graphs.js", "report.js")
 
 
 async def render(subject: Subject) -> bytes:
@@ -42,11 +41,11 @@ async def render(subject: Subject) -> bytes:
         ],
         "sections": [section._asdict() for section in sections],
     }
-    script = "\n".join(map(_read, _SCRIPTS))
+    script = _joined(".js", first="elements.js", last="report.js")
     return (
         Template(_read("report.html"))
         .substitute(
-            style=_read("report.css"),
+            style=_joined(".css", first="report.css"),
             data=to_json(data),
             script=script,
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -57,3 +56,10 @@ async def render(subject: Subject) -> bytes:
 
 def _read(name: str) -> str:
     return files(static).joinpath(name).read_text(encoding="utf-8")
+
+
+def _joined(suffix: str, first: str, last: str = "") -> str:
+    """All the static files of a kind, so that a new kind of block only has to add its own."""
+    names = [file.name for file in files(static).iterdir() if file.name.endswith(suffix)]
+    names.sort(key=lambda name: (name != first, name == last, name))
+    return "\n".join(map(_read, names))
