@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import os
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext, suppress
@@ -20,10 +19,13 @@ from crawlproj.browser.relay import Relay
 from crawlproj.browser.tab import Tab, TabLost
 from crawlproj.errors import CrawlError
 from crawlproj.runtime.components import Shared
+from crawlproj.runtime.machine import is_root, namespace_restriction
 from crawlproj.runtime.run import Run
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
+
+logger = logging.getLogger(__name__)
 
 PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _ARGUMENTS = [
@@ -50,6 +52,15 @@ _LOADS_PER_TAB = 500  # pages leak, so tabs are not kept for ever
 # What asyncio logs from inside Playwright once its driver has died, which the tabs recover from:
 # a write that tells the driver of a cancelled call, and an error that nothing awaits.
 _DEAD_DRIVER_SIGNS = ("Connection.send_message_to_server", "closed while reading from the driver")
+_SANDBOX_FAILURES = ("sandboxing failed", "No usable sandbox", "SUID sandbox", "new namespace")
+
+
+class NoBrowser(CrawlError):
+    """Chromium does not start on this machine, so it is not tried again in this run."""
+
+
+class NoSandbox(NoBrowser):
+    """Chromium is installed, but would have to run hostile pages without its sandbox."""
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -61,6 +72,21 @@ def find_chromium() -> str | None:
     return next(filter(None, map(shutil.which, PROGRAMS)), None)
 
 
+def _explain(error: Exception) -> NoBrowser:
+    if any(sign in str(error) for sign in _SANDBOX_FAILURES):
+        setting = namespace_restriction() or "as in many containers"
+        return NoSandbox(
+            f"Chromium's sandbox cannot start, since user namespaces are restricted ({setting}). "
+            "Allow them for Chromium or install its setuid sandbox: see docs/machines.md"
+        )
+    reason = str(error).strip().partition("\n")[0][:200]
+    return NoBrowser(
+        f"this crawl needs Chromium, which did not start ({reason}). Install it with "
+        "`apt install chromium-headless-shell` or `playwright install chromium`; "
+        "-a render=never crawls links without it"
+    )
+
+
 class Chromium(Shared):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -68,6 +94,9 @@ class Chromium(Shared):
         self.relay = Relay(self._run)
         self._provider: Any = None
         self._browser: Browser | None = None
+        self._has_run = False
+        self._failure: NoBrowser | None = None
+        self._is_given_up = False
         self._starting = asyncio.Lock()
         self._free = asyncio.Semaphore(self._run.config.tabs)
         self._idle: list[Tab] = []
@@ -98,6 +127,15 @@ class Chromium(Shared):
                 self._idle.append(tab)
             else:
                 await tab.close()
+
+    def do_without(self, failure: NoBrowser) -> None:
+        """Tell the user, once, that the crawl goes on with what the pages' markup shows."""
+        if isinstance(failure, NoSandbox) and self._run.options.render != "always":
+            if not self._is_given_up:
+                logger.warning("Crawling on without JavaScript. %s", failure)
+        else:
+            self._run.note_failure(failure)
+        self._is_given_up = True
 
     def warm_up(self) -> None:
         """Have a tab ready by the time that the first page is."""
@@ -132,14 +170,23 @@ class Chromium(Shared):
 
     async def _running_browser(self) -> Browser:
         async with self._starting:
+            if self._failure:
+                raise self._failure.with_traceback(None)
             if self._browser is None or not self._browser.is_connected():
-                await self._stop()
-                try:
-                    self._browser = await self._launch()
-                except CrawlError:  # once more, in case it was killed as it started
-                    await self._stop()
-                    self._browser = await self._launch()
+                self._browser = await self._start()
             return self._browser
+
+    async def _start(self) -> Browser:
+        await self._stop()
+        try:
+            with suppress(NoBrowser):  # then once more, in case it was killed as it started
+                return await self._launch()
+            await self._stop()
+            return await self._launch()
+        except NoBrowser as failure:
+            await self._stop()
+            self._failure = failure
+            raise
 
     async def _launch(self) -> Browser:
         settings = self.crawler.settings
@@ -148,7 +195,7 @@ class Chromium(Shared):
         images = f"{_MOUSE},imagesEnabled={str(self._run.options.screenshots).lower()}"
         config.launch_options = {
             "executable_path": find_chromium(),
-            "chromium_sandbox": os.geteuid() != 0,
+            "chromium_sandbox": not is_root(),
             "handle_sigint": False,
             **given,
             "args": [*_ARGUMENTS, f"--blink-settings={images}", *given.get("args", [])],
@@ -161,12 +208,10 @@ class Chromium(Shared):
                 await self._provider.start()
                 browser: Browser = await self._provider.launch_browser()
         except Exception as error:
-            reason = str(error).strip().partition("\n")[0][:200]
-            raise CrawlError(
-                f"this crawl needs Chromium, which did not start ({reason}). Install it with "
-                "`apt install chromium-headless-shell` or `playwright install chromium`; "
-                "-a render=never crawls links without it"
-            ) from None
+            raise _explain(error) from None
+        if is_root() and "chromium_sandbox" not in given and not self._has_run:
+            logger.warning("Chromium runs without its sandbox, as it must for root")
+        self._has_run = True
         return browser
 
     async def _close(self) -> None:
