@@ -13,10 +13,10 @@ import pyarrow
 import pyarrow.compute
 from scipy.sparse import csr_array
 
-from crawlproj.analysis.measures import Array, only_edges
+from crawlproj.analysis.arrays import NOT_APPLICABLE, Array
+from crawlproj.analysis.measures import only_edges
 from crawlproj.store.connection import Document
 
-NO_DEPTH = -1
 _FACTS = np.dtype(
     [
         ("id", "V16"),
@@ -32,9 +32,10 @@ class LinkGraph:
     """Its edges lie between two different pages that are not gone."""
 
     facts: Array
-    links: csr_array
+    followed: csr_array  # all links
+    links: csr_array  # those that a visitor can click
     endorsements: csr_array  # the links that pass rank
-    assets: csr_array
+    uses: csr_array  # assets, and links that only a `<link>` or a Link header declares
 
     @property
     def own(self) -> Array:
@@ -70,7 +71,7 @@ class _Edges:
 async def load_graph(batches: AsyncIterator[Iterable[Document]]) -> LinkGraph:
     fact_batches = [np.empty(0, _FACTS)]
     links, assets = _Edges(), _Edges()
-    unendorsed = bytearray()
+    unendorsed, declared = bytearray(), bytearray()
     async for pages in batches:
         rows = []
         for page in pages:
@@ -78,25 +79,27 @@ async def load_graph(batches: AsyncIterator[Iterable[Document]]) -> LinkGraph:
             links.add_page(page["targets"])
             assets.add_page(page.get("assets") or ())
             unendorsed += _nofollow_flags(page)
+            declared += bytes(page["declared"] or len(page["targets"]))
         fact_batches.append(np.array(rows, _FACTS))
     facts = np.concatenate(fact_batches)
     starts, targets, kept = links.resolve(facts)
     ranked = _ranked(facts)
-    endorsing = kept & ~np.frombuffer(unendorsed, bool) & ranked[targets]
+    clickable = kept & ~np.frombuffer(declared, bool)
+    endorsing = clickable & ~np.frombuffer(unendorsed, bool) & ranked[targets]
     endorsing &= np.repeat(ranked, np.diff(starts))
-    return LinkGraph(
-        facts,
-        links=only_edges(starts, targets, kept),
-        endorsements=only_edges(starts, targets, endorsing),
-        assets=only_edges(*assets.resolve(facts)),
-    )
+    followed = links_only = only_edges(starts, targets, kept)
+    uses = only_edges(*assets.resolve(facts))
+    if (kept != clickable).any():
+        links_only = only_edges(starts, targets, clickable)
+        uses = uses + only_edges(starts, targets, kept & ~clickable)
+    return LinkGraph(facts, followed, links_only, only_edges(starts, targets, endorsing), uses)
 
 
 def _facts_of(page: Document) -> tuple[bytes, int, int, bool, bool, bool, bool]:
     return (
         page["_id"],
         hash(page["url"]),
-        NO_DEPTH if page["depth"] is None else page["depth"],
+        NOT_APPLICABLE if page["depth"] is None else page["depth"],
         not page["gone"],
         page.get("check_only", False),
         page["status"] is not None,

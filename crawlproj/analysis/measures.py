@@ -1,13 +1,10 @@
 """Measures of a directed graph, given as a sparse matrix with a row of targets for each node."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-Array = NDArray[Any]
+from crawlproj.analysis.arrays import Array
 
 DAMPING = 0.85
 _RANK_TOLERANCE = 1e-9  # for the change of all ranks together in one step

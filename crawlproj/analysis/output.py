@@ -3,9 +3,10 @@
 import os
 import secrets
 import shutil
+import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +14,7 @@ from crawlproj.display.terminal import print_json, say
 from crawlproj.errors import CrawlError, UsageError
 
 STANDARD_OUTPUT = Path("-")
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
 
 class Output:
@@ -33,13 +35,9 @@ class Output:
         try:
             if path.exists() and not path.is_file():  # a pipe or a device must stay one
                 return self._files.enter_context(path.open("wb"))
-            final = path.resolve()
-            draft = _draft_of(final)
-            file = self._files.enter_context(draft.open("xb"))
+            return self._files.enter_context(self._draft_of(path.resolve()).open("xb"))
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
-        self.drafts[draft] = final
-        return file
 
     def folder(self) -> Path:
         """Make `path` a folder, for a format that has several files."""
@@ -55,12 +53,21 @@ class Output:
         """Write one of very many files. It is whole or absent, but does not wait for the rest."""
         final = self.path / name
         final.parent.mkdir(exist_ok=True)
-        draft = _draft_of(final)
-        try:
-            draft.write_bytes(content)
-            os.replace(draft, final)
-        finally:
-            draft.unlink(missing_ok=True)
+        draft = self._draft_of(final)
+        draft.write_bytes(content)
+        os.replace(draft, final)
+        del self.drafts[draft]
+
+    def discard(self) -> None:
+        for draft in self.drafts:
+            with suppress(OSError):
+                draft.unlink()
+
+    def _draft_of(self, final: Path) -> Path:
+        """Noted before it exists, so that a signal at any moment finds it."""
+        draft = final.with_name(f".{secrets.token_hex(8)}.part")
+        self.drafts[draft] = final
+        return draft
 
     def announce(self, *, as_json: bool, **counts: int) -> None:
         if as_json and self.path != STANDARD_OUTPUT:
@@ -70,8 +77,24 @@ class Output:
             say(f"Wrote {amounts} to {', '.join(map(str, self.opened))}")
 
 
-def _draft_of(final: Path) -> Path:
-    return final.with_name(f".{secrets.token_hex(8)}.part")
+@contextmanager
+def _discarded_when_killed(output: Output) -> Iterator[None]:
+    """By default these signals end the process without running any `finally`."""
+
+    def discard_and_end(number: int, _: object) -> None:
+        output.discard()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    fatal = [number for number in _ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, discard_and_end)
+    try:
+        yield
+    finally:
+        output.discard()
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager
@@ -79,16 +102,14 @@ def writing(path: str) -> Iterator[Output]:
     files = ExitStack()
     output = Output(Path(path), files)
     try:
-        with files:
-            yield output
-        for draft, final in output.drafts.items():
-            if final.exists():
-                shutil.copymode(final, draft)
-            os.replace(draft, final)
+        with _discarded_when_killed(output):
+            with files:
+                yield output
+            for draft, final in output.drafts.items():
+                if final.exists():
+                    shutil.copymode(final, draft)
+                os.replace(draft, final)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise CrawlError(f"cannot write {path}: {error.strerror or error}") from None
-    finally:
-        for draft in output.drafts:
-            draft.unlink(missing_ok=True)

@@ -6,7 +6,8 @@ The hashes are sorted by one choice of slots after another, and only neighbours 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from crawlproj.analysis.measures import Array, matrix_of_pairs
+from crawlproj.analysis.arrays import Array
+from crawlproj.analysis.measures import matrix_of_pairs
 from crawlproj.web.minhash import SLOTS
 
 _NEAR_OVERALL = 0.93

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 from crawlproj.display.terminal import say
+from crawlproj.errors import StoreError
 from crawlproj.store.connection import Connection, Document
 from crawlproj.store.crawl import CrawlStore, find_crawl
-from crawlproj.store.figures import Figures
+from crawlproj.store.figures import Figures, Superseded
 from crawlproj.store.findings import Findings
 
 if TYPE_CHECKING:
-    from crawlproj.analysis.backlinks import Backlinks
+    from crawlproj.analysis.results import Kind, Results, Sources
 
 
 class Subject:
@@ -22,8 +25,7 @@ class Subject:
         self.meta = meta
         self.findings = Findings(store)
         self._figures = Figures(store)
-        self._analysis: Document | None = None
-        self._backlinks: Backlinks | None = None
+        self._results: Results | None = None
 
     @classmethod
     async def find(cls, connection: Connection, prefix: str) -> Self:
@@ -33,21 +35,35 @@ class Subject:
     def has_states(self) -> bool:
         return bool(self.meta["spider"] == "states")
 
-    async def analysis(self) -> Document:
-        """The record of an analysis that is up to date. Call this before reading its figures."""
-        if self._analysis is None:
-            record = self.meta.get("analysis", {})
-            if record.get("stamp") != await self._figures.stamp(self.meta):
-                from crawlproj.analysis.analyze import analyze
+    async def analysis(self, *, with_edges: bool = False) -> Results:
+        """An analysis that is up to date: the stored one, or else a new one."""
+        from crawlproj.analysis.results import EDGE_ARRAYS, NODE_ARRAYS, Results
 
-                say(f"Analysing {self.store.name}...")
-                record = await analyze(self.store, self.meta)
-            self._analysis = record
-        return self._analysis
+        record = self.meta.get("analysis", {})
+        if self._results is None and record.get("stamp") == await self._figures.stamp(self.meta):
+            self._results = Results(self._figures, record, {})
+        if self._results is not None:
+            with suppress(Superseded):
+                await self._results.load(NODE_ARRAYS + (EDGE_ARRAYS if with_edges else ()))
+                return self._results
+        return await self._analyse()
 
-    async def backlinks(self) -> Backlinks:
-        from crawlproj.analysis.backlinks import Backlinks
+    async def sources(self, kind: Kind, ids: Sequence[bytes], limit: int) -> dict[bytes, Sources]:
+        """The pages that link to each of these, or otherwise use it: all, or the best `limit`."""
+        with suppress(Superseded):
+            return await (await self.analysis()).sources(kind, ids, limit)
+        return await (await self._analyse()).sources(kind, ids, limit)
 
-        if self._backlinks is None:
-            self._backlinks = await Backlinks(self._figures, await self.analysis()).open()
-        return self._backlinks
+    async def _analyse(self) -> Results:
+        """The new results stay in memory, where no other command can replace them."""
+        from crawlproj.analysis.analyze import Analysis
+
+        say(f"Analysing {self.store.name}...")
+        analysis = Analysis(self._figures, self.meta)
+        await analysis.compute()
+        try:
+            await analysis.store()
+        except StoreError as error:
+            say(f"The analysis is not stored, so the next command will repeat it: {error}")
+        self._results = analysis.results
+        return self._results

@@ -16,11 +16,15 @@ class Command(StoreCommand):
     usage = "CRAWL"
 
     async def work(self, connection: Connection, args: list[str], opts: Namespace) -> None:
-        from crawlproj.analysis.analyze import analyze
+        from crawlproj.analysis.analyze import Analysis
         from crawlproj.store.crawl import find_crawl
+        from crawlproj.store.figures import Figures
 
         store, meta = await find_crawl(connection, args[0])
-        summary = {"crawl": store.name, **(await analyze(store, meta))["summary"]}
+        analysis = Analysis(Figures(store), meta)
+        await analysis.compute()
+        await analysis.store()
+        summary = {"crawl": store.name, **analysis.results.summary}
         if opts.json:
             print_json(summary)
         else:

@@ -15,20 +15,20 @@ from crawlproj.store.connection import Document, duplicates
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.ids import guid
 from crawlproj.store.meta import META_ID
+from crawlproj.store.outcomes import OK, OUTCOMES
 from crawlproj.store.scan import scan_lazily
 
 PART_BYTES = 64 * 1024
-_VERSION = 1
+_VERSION = 2
 _WRITERS = 3  # more only contend for the server's journal
 _PAGES_PER_WRITE = 5000
 _PARTS_PER_WRITE = 256
 
-# All but the first hold few pages, so they hardly slow a later pass.
+_UNUSUAL = [outcome for outcome in OUTCOMES if outcome != OK]
+# The second holds few pages, so it hardly slows a later pass.
 _INDEXES = [
     IndexModel([("pagerank", -1)]),
-    IndexModel("status", partialFilterExpression={"status": {"$gte": 300}}),
-    IndexModel("error", partialFilterExpression={"error": {"$type": "string"}}),
-    IndexModel("inlinks", partialFilterExpression={"inlinks": 0}),
+    IndexModel("outcome", partialFilterExpression={"outcome": {"$in": _UNUSUAL}}),
 ]
 # Two arrays of strings decode several times as fast as one of documents.
 _LINK_FIELDS: Document = {
@@ -36,8 +36,19 @@ _LINK_FIELDS: Document = {
     **dict.fromkeys(("gone", "check_only", "assets"), True),
     "targets": "$links.url",
     "rels": "$links.rel",
+    "declared": {
+        "$cond": [
+            {"$in": [True, "$links.declared"]},
+            {"$map": {"input": "$links", "in": {"$eq": ["$$this.declared", True]}}},
+            None,
+        ]
+    },
 }
 _INTO_PAGES = {"$merge": {"into": "pages", "whenMatched": "merge", "whenNotMatched": "discard"}}
+
+
+class Superseded(Exception):
+    """A stored analysis was replaced by a newer one while it was being read."""
 
 
 class Figures:
@@ -75,12 +86,12 @@ class Figures:
     async def create_indexes(self) -> None:
         await self._pages.run(lambda: self._pages.collection.create_indexes(_INDEXES))
 
-    async def write_arrays(self, edition: int, arrays: Mapping[str, bytes]) -> None:
+    async def write_arrays(self, edition: int, arrays: Mapping[str, memoryview]) -> None:
         parts = (
             {
                 "_id": _part_id(edition, name, start // PART_BYTES),
                 "edition": edition,
-                "data": data[start : start + PART_BYTES],
+                "data": bytes(data[start : start + PART_BYTES]),
             }
             for name, data in arrays.items()
             for start in range(0, len(data), PART_BYTES)
@@ -93,17 +104,17 @@ class Figures:
         rows = await self._graph.find({"_id": {"$in": list(ids)}})
         found = {row["_id"]: row["data"] for row in rows}
         if len(found) < len(ids):
-            raise StoreError("the stored analysis is gone or was just replaced: run analyze again")
+            raise Superseded
         return {part: found[id] for id, part in ids.items()}
 
     async def publish(self, record: Document) -> None:
         """Make an analysis the current one, unless one that began later has finished."""
         edition = record["edition"]
-        await self._meta.update(
+        published = await self._meta.update(
             {"_id": META_ID, "analysis.edition": {"$not": {"$gt": edition}}},
             {"$set": {"analysis": record}},
         )
-        await self._graph.delete({"edition": {"$lt": edition}})
+        await self._graph.delete({"edition": {"$lt": edition} if published else edition})
 
     async def begin(self) -> int:
         """Number a new analysis. Until that is published the figures count as stale."""

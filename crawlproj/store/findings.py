@@ -7,23 +7,21 @@ from typing import NamedTuple
 from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document, Table
 from crawlproj.store.crawl import CrawlStore
+from crawlproj.store.outcomes import BROKEN, OK, REDIRECT
 from crawlproj.store.scan import scan
 
 LIVE: Document = {"gone": False}
 OWN: Document = {**LIVE, "check_only": {"$ne": True}}
-RANKED: Document = {"pagerank": {"$gt": 0}}
 SEEDS: Document = {**OWN, "depth": 0, "status": {"$ne": None}}
-BROKEN: Document = {
+# A loop of redirects is broken, and a passing failure leaves the last `redirect_to` in place.
+REDIRECTING: Document = {
     **LIVE,
-    "skipped": None,
-    "$or": [
-        {"status": {"$gte": 400}},
-        {"error": {"$type": "string"}, "status": {"$not": {"$gte": 200, "$lt": 300}}},
-    ],
+    "outcome": {"$in": [REDIRECT, BROKEN]},
+    "status": {"$gte": 300, "$lt": 400},
+    "redirect_to": {"$ne": None},
 }
-REDIRECTING: Document = {**LIVE, "status": {"$gte": 300}, "redirect_to": {"$ne": None}}
-ORPHANED: Document = {**OWN, "in_sitemap": True, "inlinks": 0, "depth": {"$ne": 0}}
-HEALTHY: Document = {**OWN, "status": {"$gte": 200, "$lt": 300}, "error": None, "skipped": None}
+IN_SITEMAP: Document = {**OWN, "in_sitemap": True}
+HEALTHY: Document = {**OWN, "outcome": OK, "error": None}  # and read to its end
 COMPARABLE: Document = {**HEALTHY, "content_hash": {"$ne": None}, "cut": {"$ne": "size"}}
 INDEXABLE: Document = {
     **HEALTHY,
@@ -42,8 +40,6 @@ ARCHIVED: Document = {
 }
 
 BY_URL = [("url", 1)]
-BY_RANK = [("pagerank", -1)]
-BY_INLINKS = [("inlinks", -1), ("url", 1)]
 BY_CHANGE = [("gone", -1), ("first_pass", 1), ("url", 1)]
 
 _IDS_PER_READ = 20_000
@@ -53,6 +49,10 @@ _BODIES_PER_READ = 32
 class Selection(NamedTuple):
     rows: list[Document]
     total: int
+
+
+def ended_as(outcome: str) -> Document:
+    return {**LIVE, "outcome": outcome}
 
 
 def changed_in(pass_number: int) -> Document:
@@ -78,9 +78,6 @@ class Findings:
             rows, await self._pages.count(query) if 0 < limit == len(rows) else len(rows)
         )
 
-    async def best(self, fields: Iterable[str], limit: int) -> list[Document]:
-        return await self._pages.find(RANKED, fields, sort=BY_RANK, limit=limit)
-
     def scan(
         self, query: Document, fields: Iterable[str] | Document, collection: str = "pages"
     ) -> AsyncIterator[list[Document]]:
@@ -90,8 +87,10 @@ class Findings:
         """Whole documents, with any fields that a user's spider added."""
         return self.scan({"gone": {"$ne": True}}, dict.fromkeys(without, False), collection)
 
-    async def pages(self, ids: Iterable[bytes], fields: Iterable[str]) -> dict[bytes, Document]:
-        return await _by_id(self._pages, ids, dict.fromkeys(fields, True))
+    async def pages(
+        self, ids: Iterable[bytes], fields: Iterable[str], query: Document | None = None
+    ) -> dict[bytes, Document]:
+        return await _by_id(self._pages, ids, dict.fromkeys(fields, True), query)
 
     async def states(self, ids: Iterable[bytes], fields: Iterable[str]) -> dict[bytes, Document]:
         return await _by_id(self._store.state_graph.states, ids, dict.fromkeys(fields, True))
@@ -112,9 +111,8 @@ class Findings:
         return [row["_id"] for row in rows]
 
     async def outcomes(self, *fields: str) -> list[Document]:
-        """Live pages counted by how their request ended, and by more fields."""
-        facts: Document = {name: f"${name}" for name in ("status", "skipped", *fields)}
-        facts["error"] = {"$toBool": "$error"}
+        """Live pages counted by their outcome, and by more fields."""
+        facts: Document = {name: f"${name}" for name in ("outcome", *fields)}
         group = {"_id": facts, "pages": {"$sum": 1}, "bytes": {"$sum": "$size"}}
         rows = await self._pages.aggregate([{"$match": LIVE}, {"$group": group}])
         return [{**dict.fromkeys(facts), **row.pop("_id"), **row} for row in rows]
@@ -144,10 +142,13 @@ class Findings:
                     yield page, body
 
 
-async def _by_id(table: Table, ids: Iterable[bytes], fields: Document) -> dict[bytes, Document]:
+async def _by_id(
+    table: Table, ids: Iterable[bytes], fields: Document, query: Document | None = None
+) -> dict[bytes, Document]:
     found: dict[bytes, Document] = {}
     remaining = iter(set(ids))
     while batch := list(islice(remaining, _IDS_PER_READ)):
-        rows = await table.aggregate([{"$match": {"_id": {"$in": batch}}}, {"$project": fields}])
+        wanted = {**(query or {}), "_id": {"$in": batch}}
+        rows = await table.aggregate([{"$match": wanted}, {"$project": fields}])
         found.update((row["_id"], row) for row in rows)
     return found

@@ -1,17 +1,22 @@
 import csv
+import json
 import re
+import signal
 import subprocess
 import sys
+import time
 from base64 import b64encode
 
-from benchmarks.harness import ROOT
+from benchmarks.harness import ROOT, SCRAPY
 from crawlproj.store.ids import guid
 from tests.support.servers import Reply, html, redirect
 from tests.support.stored import HOSTILE, SITE, ask, link, page, paths, store, store_application
 
 DOCUMENTED = dict(
     re.findall(
-        r"### `(\w+)[^#]*?```python\n(.*?)```", (ROOT / "docs/analysis.md").read_text(), re.S
+        r"### `(\w+)(?:(?!\n#).)*?```python\n(.*?)```",
+        (ROOT / "docs/analysis.md").read_text(),
+        re.S,
     )
 )
 
@@ -138,6 +143,79 @@ def test_checked_links_and_assets_can_be_broken_but_skipped_pages_cannot(crawl):
     assert ask(crawl, "orphans", "--fail") == []
 
 
+def test_each_outcome_has_its_question(crawl):
+    pages = {
+        "broken": page("/lost", status=404),
+        "blocked": page("http://outside.test/", status=403, outside=True, check_only=True),
+        "skipped": page("/delete", status=None, skipped="action", rule="a nonce in the URL"),
+        "unverified": page("/dark", status=None, error="the resolver failed", inconclusive=True),
+    }
+    store(crawl, [page("/", *(each["url"] for each in pages.values())), *pages.values()])
+    for question, expected in pages.items():
+        (row,) = ask(crawl, question)
+        assert paths(row.pop("linked_from")) == ["/"] and row.pop("referrers") == 1
+        assert row.items() <= expected.items() and len(row) == 3
+    own, outside = ask(crawl, "hosts")
+    assert [own[name] for name in pages] == [1, 0, 1, 1] and outside["blocked"] == 1
+
+
+def test_an_incomplete_crawl_never_reads_as_a_clean_one(crawl):
+    store(crawl, [page("/")])
+    crawl.db.meta.update_one({}, {"$set": {"gaps": ["sitemap"]}})
+    for arguments, status in [
+        (["broken"], 0),
+        (["broken", "--fail"], 3),
+        (["broken", "--fail", "--partial"], 0),
+        (["top", "--fail"], 1),
+    ]:
+        crawl.command("query", crawl.name, *arguments, status=status)
+        assert "incomplete: a sitemap could not be read" in crawl.err
+        assert "None found." not in crawl.err
+
+
+def test_changes_say_what_differs(crawl):
+    later = {"changed_pass": 2, "changed": ["title", "links"]}
+    store(crawl, [page("/", **later), page("/old", gone=True, **later), page("/same")])
+    crawl.db.meta.update_one({}, {"$set": {"pass": 2}})
+    assert [(row["change"], row["changed"]) for row in ask(crawl, "changes")] == [
+        ("gone", []),
+        ("changed", ["title", "links"]),
+    ]
+    assert "title, links" in crawl.command("query", crawl.name, "changes")
+
+
+def test_links_from_the_head_pass_no_rank_and_cannot_be_clicked(crawl):
+    links = {**link("/next", rel="next"), "declared": True}, link("/a", rel="next")
+    store(crawl, [page("/", *links), page("/next"), page("/a"), page("/alone")])
+    ranks = {row["url"].removeprefix(SITE): row["pagerank"] for row in ask(crawl, "top")}
+    assert ranks["/next"] == ranks["/alone"] < ranks["/a"]
+    assert crawl.field("depth", SITE)["/next"] == 1
+    assert [row["rel"] for row in ask(crawl, "inlinks", SITE + "/next")] == ["next"]
+    crawl.command("query", crawl.name, "path", SITE, SITE + "/next", status=1)
+
+
+def test_commands_at_once_outlive_each_others_analyses(crawl):
+    store(crawl, [page("/", status=404), *(page(f"/{number}", "/") for number in range(500))])
+    commands = [["query", crawl.name, "broken", "--json"], ["report", crawl.name]] * 2
+    for process in [crawl.launch([SCRAPY, *command]) for command in commands]:
+        crawl.finish(process)
+        assert not crawl.out or json.loads(crawl.out)[0]["referrers"] == 500
+    # As if a newer analysis had replaced the one that a command has begun to read.
+    last_written = list(crawl.db.graph.find({"edition": crawl.meta["analysis"]["edition"]}))[-2:]
+    crawl.db.graph.delete_many({"_id": {"$in": [part["_id"] for part in last_written]}})
+    assert ask(crawl, "broken")[0]["referrers"] == 500 and "Analysing" in crawl.err
+
+
+def test_a_terminated_export_leaves_no_file(crawl):
+    store(crawl, [page("/")])
+    process = crawl.launch([SCRAPY, "export", crawl.name, "--format", "csv", "-o", "out.csv"])
+    while not (drafts := list(crawl.folder.glob(".*.part"))) and process.poll() is None:
+        time.sleep(0.002)
+    process.send_signal(signal.SIGTERM)
+    process.communicate()
+    assert drafts and not list(crawl.folder.glob(".*.part"))
+
+
 def test_near_duplicates(crawl):
     def slots(shared, rest):
         return b64encode(bytes([1] * shared + [rest] * (128 - shared))).decode()
@@ -152,10 +230,11 @@ def test_near_duplicates(crawl):
             page("/none", minhash=None),
             page("/absent"),
             *(page(path, minhash=slots(0, 0), content_hash="00" * 16) for path in ("/x", "/y")),
+            page("/z", minhash=slots(0, 0), content_hash="00" * 16, rendered_hash="11" * 16),
         ],
     )
     assert [(row["kind"], paths(row["pages"])) for row in ask(crawl, "duplicates")] == [
-        ("exact", ["/x", "/y"]),
+        ("exact", ["/x", "/y", "/z"]),
         ("near", ["/a", "/b"]),
     ]
 

@@ -7,7 +7,16 @@ from crawlproj.analysis.subject import Subject
 from crawlproj.display.terminal import harmless
 from crawlproj.store.connection import Document
 
-_PAGE_FIELDS = ("title", "status", "depth", "inlinks", "pagerank", "component", "content_type")
+_PAGE_FIELDS = (
+    "title",
+    "outcome",
+    "status",
+    "depth",
+    "inlinks",
+    "pagerank",
+    "component",
+    "content_type",
+)
 # The table of nodes: the field that names a node, its other fields, the edges' table and fields.
 _SHAPES = {
     "pages": ("url", _PAGE_FIELDS, "links", ("text", "rel")),

@@ -18,6 +18,7 @@ COLUMNS: dict[str, dict[str, type]] = {
         **dict.fromkeys(("canonical", "label", "content_hash"), str),
         **dict.fromkeys(("rendered", "noindex", "nofollow", "in_sitemap", "check_only"), bool),
         **dict.fromkeys(("pass", "first_pass", "changed_pass"), int),
+        **dict.fromkeys(("outcome", "rule"), str),
     },
     "links": dict.fromkeys(("source", "target", "text", "rel"), str),
     "states": {**dict.fromkeys(("id", "url", "title", "text"), str), "depth": int, "initial": bool},
@@ -43,8 +44,9 @@ async def batches_of(subject: Subject, table: str) -> AsyncIterator[list[Documen
                 for link in page["links"]
             ]
     elif table == "pages":
-        await subject.analysis()
+        analysis = await subject.analysis()
         async for pages in scan(LIVE, list(columns)):
+            analysis.add_figures(pages)
             yield [_row({"check_only": False, **page}, columns) for page in pages]
     else:
         async for rows in scan({}, [*columns, "element"], table):

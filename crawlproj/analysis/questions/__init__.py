@@ -19,6 +19,9 @@ class Question(NamedTuple):
 
 QUESTIONS = {
     "broken": Question("links", "broken links, with the pages and texts that point to them"),
+    "blocked": Question("links", "URLs whose site turned the crawler away"),
+    "skipped": Question("links", "URLs that one of the crawler's rules left out, with the rule"),
+    "unverified": Question("links", "URLs that could not be checked, with the reason"),
     "redirects": Question("redirects", "redirect chains and loops"),
     "inlinks": Question("links", "the links to a URL", ("URL",)),
     "outlinks": Question("links", "the links on a page", ("URL",), limit=0),
@@ -26,7 +29,7 @@ QUESTIONS = {
     "top": Question("pages", "pages by PageRank", limit=20),
     "orphans": Question("pages", "pages in a sitemap that nothing links to"),
     "duplicates": Question("duplicates", "pages with the same or nearly the same content"),
-    "hosts": Question("pages", "pages and failures by host"),
+    "hosts": Question("pages", "pages and outcomes by host"),
     "changes": Question("pages", "what the last pass found new, changed or gone"),
     "errors": Question("states", "JavaScript errors, with the clicks that reproduce them"),
 }

@@ -10,6 +10,8 @@ from crawlproj.display.spreadsheet import inert_cell
 from crawlproj.display.terminal import harmless, print_table
 from crawlproj.store.connection import Document
 
+_SEQUENCES = ("chain", "clicks")
+
 
 @dataclass
 class Answer:
@@ -49,7 +51,9 @@ class Answer:
         return " ".join(notes) or None
 
     def print_table(self) -> None:
-        lines: list[list[object]] = [[*map(in_words, line)] for line in self.lines(repeat=False)]
+        lines: list[list[object]] = [
+            [*map(in_words, self.headings, line)] for line in self.lines(repeat=False)
+        ]
         print_table(self.headings, lines)
 
     def print_csv(self) -> None:
@@ -58,10 +62,12 @@ class Answer:
         writer.writerows(map(csv_cell, line) for line in self.lines(repeat=True))
 
 
-def in_words(value: object) -> object:
+def in_words(column: str, value: object) -> object:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return " -> ".join(value) if isinstance(value, list) else value
+    if isinstance(value, list):
+        return (" -> " if column in _SEQUENCES else ", ").join(value)
+    return value
 
 
 def csv_cell(value: object) -> object:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crawlproj.analysis.measures import Array
+from crawlproj.analysis.arrays import Array
 from crawlproj.analysis.questions.answer import Answer
 from crawlproj.analysis.similarity import near_groups
 from crawlproj.analysis.subject import Subject
@@ -15,7 +15,13 @@ from crawlproj.web.minhash import SLOTS
 
 _PAGES_PER_GROUP = 100
 _PAGE = np.dtype(
-    [("id", "V16"), ("content", "S32"), ("has_minhash", bool), ("minhash", f"V{SLOTS}")]
+    [
+        ("id", "V16"),
+        ("body", "S16"),
+        ("shown", "S16"),
+        ("has_minhash", bool),
+        ("minhash", f"V{SLOTS}"),
+    ]
 )
 
 
@@ -26,9 +32,10 @@ async def duplicates(subject: Subject, *, limit: int) -> Answer:
     arrays.clear()
     hashed = np.flatnonzero(pages["has_minhash"])
     slots = pages["minhash"][hashed].view(np.uint8).reshape(-1, SLOTS)
-    groups = [("exact", members) for members in _shared(pages["content"])]
+    contents = _contents(pages["body"], pages["shown"])
+    groups = [("exact", members) for members in _shared(contents)]
     for members in _shared(near_groups(slots)):
-        if len(set(pages["content"][hashed[members]])) > 1:
+        if len(set(contents[hashed[members]])) > 1:
             groups.append(("near", hashed[members]))
     groups.sort(key=lambda group: (group[0], -len(group[1])))
     each = _PAGES_PER_GROUP if limit else None
@@ -51,10 +58,24 @@ async def duplicates(subject: Subject, *, limit: int) -> Answer:
     )
 
 
-def _record(page: Document) -> tuple[bytes, bytes, bool, bytes]:
-    content = bytes.fromhex(page["content_hash"] + (page.get("rendered_hash") or ""))
+def _record(page: Document) -> tuple[bytes, bytes, bytes, bool, bytes]:
+    body, shown = (
+        bytes.fromhex(page.get(name) or "") for name in ("content_hash", "rendered_hash")
+    )
     slots = b64decode(page.get("minhash") or "")
-    return page["_id"], content, bool(slots), slots
+    return page["_id"], body, shown, bool(slots), slots
+
+
+def _contents(bodies: Array, shown: Array) -> Array:
+    """A number for each distinct content.
+
+    Equal bodies differ only if the browser was seen to make different things of them. So a page
+    that was rendered as a sample still equals its copies that were not.
+    """
+    body = np.unique(bodies, return_inverse=True)[1]
+    both = body * len(bodies) + np.unique(shown, return_inverse=True)[1]
+    renderings = np.bincount(np.unique(both[shown != b""]) // len(bodies), minlength=len(bodies))
+    return np.where(renderings[body] > 1, both, body * len(bodies))
 
 
 def _shared(values: Array) -> Iterator[Array]:

@@ -1,13 +1,14 @@
 """Questions about the links to and from pages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from crawlproj.analysis.questions.answer import Answer
 from crawlproj.analysis.subject import Subject
 from crawlproj.errors import UsageError
 from crawlproj.store.connection import Document
-from crawlproj.store.findings import BROKEN, BY_INLINKS, BY_URL, Selection, linking_to
+from crawlproj.store.findings import BY_URL, Selection, ended_as, linking_to
 from crawlproj.store.ids import guid
+from crawlproj.store.outcomes import BLOCKED, BROKEN, SKIPPED, UNVERIFIED
 from crawlproj.web.urls import key_of, resolve
 
 _ASSET = {"text": "", "rel": "asset"}
@@ -41,9 +42,11 @@ async def require_page(subject: Subject, argument: str, fields: Iterable[str] = 
 async def outlinks(subject: Subject, argument: str, *, limit: int) -> Answer:
     links = (await require_page(subject, argument, ["links"]))["links"]
     shown = links[: limit or None]
-    targets = await subject.findings.pages((guid(link["url"]) for link in shown), ["status"])
+    targets = await subject.findings.pages(
+        (guid(link["url"]) for link in shown), ["status", "outcome"]
+    )
     rows = [{**targets.get(guid(link["url"]), {}), **link} for link in shown]
-    return Answer(("url", "text", "rel", "status"), rows, len(links))
+    return Answer(("url", "text", "rel", "status", "outcome"), rows, len(links))
 
 
 async def inlinks(subject: Subject, argument: str, *, limit: int) -> Answer:
@@ -60,9 +63,34 @@ async def inlinks(subject: Subject, argument: str, *, limit: int) -> Answer:
 
 
 async def broken(subject: Subject, *, limit: int) -> Answer:
-    await subject.analysis()
-    columns = ("url", "status", "error")
-    rows, total = await subject.findings.select(BROKEN, columns, BY_INLINKS, limit)
+    return await _with_outcome(subject, BROKEN, ("url", "status", "error"), limit)
+
+
+async def blocked(subject: Subject, *, limit: int) -> Answer:
+    return await _with_outcome(subject, BLOCKED, ("url", "status", "skipped"), limit)
+
+
+async def skipped(subject: Subject, *, limit: int) -> Answer:
+    return await _with_outcome(subject, SKIPPED, ("url", "skipped", "rule"), limit)
+
+
+async def unverified(subject: Subject, *, limit: int) -> Answer:
+    return await _with_outcome(subject, UNVERIFIED, ("url", "status", "error"), limit)
+
+
+async def _with_outcome(
+    subject: Subject, outcome: str, columns: Sequence[str], limit: int
+) -> Answer:
+    """The most linked first, each with the pages that lead to it."""
+    analysis = await subject.analysis()
+    rows: list[Document] = []
+    total = 0
+    async for pages in subject.findings.scan(ended_as(outcome), columns):
+        analysis.add_figures(pages, ["inlinks"])
+        rows, total = rows + pages, total + len(pages)
+        if limit:
+            rows = sorted(rows, key=_most_linked_first)[:limit]
+    rows.sort(key=_most_linked_first)
     each = limit and max(_FEWEST_REFERRERS, _REFERRERS_IN_ALL // max(1, len(rows)))
     for row in rows:
         row.update(linked_from=[], referrers=0)
@@ -89,25 +117,33 @@ async def broken(subject: Subject, *, limit: int) -> Answer:
     )
 
 
+def _most_linked_first(page: Document) -> tuple[int, str]:
+    return -(page["inlinks"] or 0), page["url"]
+
+
 async def _referrers(subject: Subject, urls: list[str], limit: int) -> dict[str, Selection]:
     """The pages that link to each of these pages, or use it as an asset."""
     if not urls:
         return {}
-    backlinks = await subject.backlinks()
-    nodes = backlinks.nodes_of(map(guid, urls))
-    linking = await backlinks.sources("links", nodes, limit)
-    using = await backlinks.sources("assets", nodes, limit)
-    found = {url: Selection([], 0) for url in urls}
-    known = [(url, id) for url in urls if (id := guid(url)) in nodes]
+    known = [(url, guid(url)) for url in urls]
+    linking = await subject.sources("links", [id for _, id in known], limit)
+    using = await subject.sources("uses", [id for _, id in known], limit)
+    found = {}
     for start in range(0, len(known), _URLS_PER_READ):
         batch = dict(known[start : start + _URLS_PER_READ])
         sources = (source for id in batch.values() for source in linking[id].ids + using[id].ids)
         pages = await subject.findings.links_between(sources, batch)
         for url, id in batch.items():
             rows = [_reference(pages[source], url) for source in linking[id].ids]
-            rows += [{"url": pages[source]["url"], **_ASSET} for source in using[id].ids]
+            rows += [_use(pages[source], url) for source in using[id].ids]
             found[url] = Selection(rows[: limit or None], linking[id].total + using[id].total)
     return found
+
+
+def _use(page: Document, target: str) -> Document:
+    return _reference(
+        {**page, "links": [link for link in page["links"] if "declared" in link]}, target
+    )
 
 
 def _reference(page: Document, target: str) -> Document:

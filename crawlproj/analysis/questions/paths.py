@@ -26,23 +26,24 @@ async def path(subject: Subject, source: str, target: str, *, limit: int) -> Ans
 
 async def _path_of_pages(subject: Subject, source: str, target: str) -> Answer | None:
     ends = [(await require_page(subject, url))["_id"] for url in (source, target)]
-    backlinks = await subject.backlinks()
-    first, last = map(backlinks.nodes_of(ends).get, ends)
-    if first is None or last is None:
+    analysis = await subject.analysis(with_edges=True)
+    first, last = analysis.nodes_of(ends).tolist()
+    if first < 0 or last < 0:
         return None
     # The stored graph is turned round, so the search starts at the target.
-    graph = matrix(*await backlinks.all_links())
-    costs = ~(await backlinks.redirects())[graph.indices]
+    graph = matrix(analysis.arrays["links_starts"], analysis.arrays["links_sources"])
+    costs = ~analysis.arrays["redirects"][graph.indices]
     clicks_left, onward = shortest_paths(graph, np.array([last]), costs)
     if clicks_left[first] < 0:
         return None
     nodes = [first]
     while nodes[-1] != last:
         nodes.append(int(onward[nodes[-1]]))
-    pages = await subject.findings.pages(map(backlinks.id_of, nodes), ("url", "title", "links"))
+    ids = analysis.ids_of(nodes)
+    pages = await subject.findings.pages(ids, ("url", "title", "links"))
     rows: list[Document] = []
-    for node in nodes:
-        page = pages[backlinks.id_of(node)]
+    for node, id in zip(nodes, ids, strict=True):
+        page = pages[id]
         links = rows[-1]["links"] if rows else []
         link: Document = next((link for link in links if link["url"] == page["url"]), {})
         rows.append({**link, **page, "clicks": int(clicks_left[first] - clicks_left[node])})

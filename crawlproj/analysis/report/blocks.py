@@ -46,7 +46,7 @@ def table(title: str, answer: Answer, *, note: str = "", command: str = "") -> D
     headings = [*columns, answer.nested] if answer.nested else columns
 
     def cells(row: Document) -> list[object]:
-        line = [clip(in_words(row[name])) for name in columns]
+        line = [clip(in_words(name, row[name])) for name in columns]
         if answer.nested:
             fields = answer.nested_columns.values()
             items = row[answer.nested][:_MOST_NESTED]

@@ -5,10 +5,11 @@ from collections import Counter
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from crawlproj.analysis.backlinks import Backlinks
-from crawlproj.analysis.measures import Array, from_sources, matrix
-from crawlproj.analysis.questions.pages import outcome_of
+from crawlproj.analysis.arrays import Array
+from crawlproj.analysis.measures import from_sources, matrix
+from crawlproj.analysis.questions.pages import best_pages
 from crawlproj.analysis.report.blocks import Section, clip
+from crawlproj.analysis.results import Results
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
 from crawlproj.store.findings import BY_URL, OWN, SEEDS
@@ -19,35 +20,34 @@ _MOST_SEEDS = 10
 _MOST_GROUPS = 60
 _FEWEST_GROUPS = 4
 _DEEPEST_FOLDER = 3
-_PAGE_FIELDS = ("url", "title", "status", "error", "skipped", "depth", "inlinks", "pagerank")
+_PAGE_FIELDS = ("url", "title", "status", "outcome")
 
 
 async def link_graph(subject: Subject) -> Section | None:
-    total = (await subject.analysis())["summary"]["pages"]
-    backlinks = await subject.backlinks()
-    turned = matrix(*await backlinks.all_links())
+    analysis = await subject.analysis(with_edges=True)
+    total = analysis.summary["pages"]
+    turned = matrix(analysis.arrays["links_starts"], analysis.arrays["links_sources"])
     if not turned.nnz:
         return None
-    blocks = [await _of_pages(subject, backlinks, turned, total)]
-    if total > _MOST_PAGES and (grouped := await _of_groups(subject, backlinks, turned)):
+    blocks = [await _of_pages(subject, analysis, turned, total)]
+    if total > _MOST_PAGES and (grouped := await _of_groups(subject, analysis, turned)):
         blocks.insert(0, grouped)
     return Section("Link graph", blocks)
 
 
-async def _of_pages(
-    subject: Subject, backlinks: Backlinks, turned: csr_array, total: int
-) -> Document:
+async def _of_pages(subject: Subject, analysis: Results, turned: csr_array, total: int) -> Document:
     seeds = await subject.findings.select(SEEDS, _PAGE_FIELDS, BY_URL, _MOST_SEEDS)
-    best = await subject.findings.best(_PAGE_FIELDS, _MOST_PAGES)
+    best = await best_pages(subject, _PAGE_FIELDS, _MOST_PAGES)
     pages = list({page["_id"]: page for page in seeds.rows + best}.values())[:_MOST_PAGES]
-    nodes = backlinks.nodes_of(page["_id"] for page in pages)
-    pages = [page for page in pages if page["_id"] in nodes]
-    chosen = [nodes[page["_id"]] for page in pages]
+    nodes = analysis.nodes_of([page["_id"] for page in pages])
+    pages = [page for page, node in zip(pages, nodes, strict=True) if node >= 0]
+    chosen = nodes[nodes >= 0]
+    analysis.add_figures(pages)
     shown = [
         {
             "label": clip(page["title"] or path_and_query(page["url"])[0], 200),
             "url": clip(page["url"]),
-            "outcome": outcome_of(page),
+            "outcome": page["outcome"],
             "weight": page["pagerank"] or 0,
             "depth": page["depth"],
             "facts": {name: page[name] for name in ("status", "depth", "inlinks", "pagerank")},
@@ -60,7 +60,7 @@ async def _of_pages(
     return _block("Pages", note, shown, turned[chosen][:, chosen])
 
 
-async def _of_groups(subject: Subject, backlinks: Backlinks, turned: csr_array) -> Document | None:
+async def _of_groups(subject: Subject, analysis: Results, turned: csr_array) -> Document | None:
     """Groups pages at the finest level of folders that gives few enough, or else by host."""
     numbers: dict[tuple[str, ...], int] = {}
     ids: list[bytes] = []
@@ -81,11 +81,11 @@ async def _of_groups(subject: Subject, backlinks: Backlinks, turned: csr_array) 
     if len(sizes) < _FEWEST_GROUPS:
         return None
     largest = {name: group for group, (name, _) in enumerate(sizes.most_common(_MOST_GROUPS))}
-    groups = np.full(len(backlinks), len(largest), np.int16)
-    nodes = backlinks.nodes_of(ids)
-    for id, folder in zip(ids, folders, strict=True):
-        if id in nodes:
-            groups[nodes[id]] = largest.get(names[folder], len(largest))
+    groups = np.full(len(analysis), len(largest), np.int16)
+    nodes = analysis.nodes_of(ids)
+    for node, folder in zip(nodes, folders, strict=True):
+        if node >= 0:
+            groups[node] = largest.get(names[folder], len(largest))
     one_host = len({place[0] for place in numbers}) == 1
     shown = [
         {

@@ -14,6 +14,7 @@ from crawlproj.analysis.report.link_graph import link_graph
 from crawlproj.analysis.report.sections import overview, pages, problems
 from crawlproj.analysis.report.state_graph import state_graph
 from crawlproj.analysis.subject import Subject
+from crawlproj.store.outcomes import why_incomplete
 from crawlproj.web.urls import host_of
 
 # In the order of the report. One that does not apply to a crawl returns None.
@@ -28,7 +29,7 @@ SECTIONS: list[Callable[[Subject], Awaitable[Section | None]]] = [
 
 
 async def render(subject: Subject) -> bytes:
-    meta, summary = subject.meta, (await subject.analysis())["summary"]
+    meta, summary = subject.meta, (await subject.analysis(with_edges=True)).summary
     sections = [section for build in SECTIONS if (section := await build(subject))]
     started = meta["passes"][-1]["started_at"] if meta["passes"] else datetime.now(UTC)
     data = {
@@ -38,6 +39,7 @@ async def render(subject: Subject) -> bytes:
             f"Pages: {summary['pages']:,}",
             f"Links between them: {summary['links']:,}",
             f"Pass {meta['pass']}, begun {started:%d %B %Y, %H:%M} UTC ({meta['state']})",
+            *(f"Incomplete: {reason}" for reason in why_incomplete(meta)),
         ],
         "sections": [section._asdict() for section in sections],
     }

@@ -5,7 +5,6 @@ from datetime import timedelta
 from math import ceil
 
 from crawlproj.analysis.questions import ask
-from crawlproj.analysis.questions.pages import outcome_of
 from crawlproj.analysis.report.blocks import Section, Tone, bars, table, tiles
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
@@ -13,7 +12,7 @@ from crawlproj.store.connection import Document
 _ROWS = 2500
 _MOST_BARS = 12
 _MOST_COLUMNS = 60
-_TONES: dict[str, Tone] = {"ok": "good", "redirects": "warn", "broken": "bad", "failed": "bad"}
+_TONES: dict[str, Tone] = {"ok": "good", "redirect": "warn", "broken": "bad"}
 _PROBLEMS: dict[str, tuple[str, Tone, str]] = {
     "broken": (
         "Broken links",
@@ -56,7 +55,7 @@ async def problems(subject: Subject) -> Section:
 
 
 async def overview(subject: Subject) -> Section:
-    groups = await subject.findings.outcomes("depth", "check_only")
+    groups = await subject.findings.outcomes("status", "depth", "check_only")
     seconds = await subject.findings.requests_by_second(subject.meta["pass"])
     return Section("Overview", [_statuses(groups), _depths(groups), _rate(seconds)])
 
@@ -65,9 +64,8 @@ def _statuses(groups: list[Document]) -> Document:
     counts: Counter[str] = Counter()
     tones: dict[str, Tone] = {}
     for group in groups:
-        outcome = outcome_of(group)
-        names = {"skipped": f"skipped: {group['skipped']}", "failed": "failed"}
-        label = names.get(outcome, str(group["status"]))
+        outcome = group["outcome"]
+        label = str(group["status"] or "failed") if outcome in _TONES else outcome
         counts[label] += group["pages"]
         tones[label] = _TONES.get(outcome, "plain")
     shown = dict(sorted(counts.most_common(_MOST_BARS)))

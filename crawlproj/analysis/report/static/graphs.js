@@ -1,7 +1,7 @@
 // All links at once are a hairball. A graph is laid out by one way in to each node, and unless
 // it is small, the other edges of a node appear only when that is selected.
 
-const COLOURS = { ok: "#5b8be0", start: "#1f8a5b", redirects: "#e09a2b", broken: "#cc3340", failed: "#cc3340", skipped: "#98a4b1" };
+const COLOURS = { ok: "#5b8be0", start: "#1f8a5b", redirect: "#e09a2b", broken: "#cc3340", blocked: "#8a63c9", unverified: "#3d4854", skipped: "#98a4b1" };
 const MOST_NEIGHBOURS = 30;
 const FEW_EDGES = 80;
 const LABEL = { font: 12, width: 150, height: 20 }; // in pixels, at any zoom
