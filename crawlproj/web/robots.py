@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 from protego import Protego
 
 MAX_ROBOTS_BYTES = 512 * 1024
+_AGENT_LINE = re.compile(r"(?:^|(?<=[\r\n]))[ \t]*user[- ]?agent[ \t:]+([^\r\n#]*)", re.I)
 _DIRECTIVES_WITH_VALUES = (
     "unavailable_after",
     "max-snippet",
@@ -21,14 +22,23 @@ class RobotsRules:
         if len(body) > MAX_ROBOTS_BYTES:
             # Half a rule could allow or forbid what the whole one does not.
             body = body[: body.rfind(b"\n", 0, MAX_ROBOTS_BYTES + 1) + 1]
-        self._rules = Protego.parse(body.lstrip(BOM_UTF8).decode(errors="replace"))
-        self._agent = agent
+        text = body.lstrip(BOM_UTF8).decode(errors="replace")
+        # Protego matches any part of a name, where the RFC compares whole product tokens.
+        self._rules = Protego.parse(
+            _AGENT_LINE.sub(lambda line: f"user-agent: {_addressee(line[1], agent)}", text)
+        )
         self.size = len(body)
-        self.crawl_delay = self._rules.crawl_delay(agent) or 0.0
+        self.crawl_delay = self._rules.crawl_delay("us") or 0.0
         self.sitemaps = list(self._rules.sitemaps)
 
     def allows(self, url: str) -> bool:
-        return self._rules.can_fetch(url, self._agent)
+        return self._rules.can_fetch(url, "us")
+
+
+def _addressee(name: str, agent: str) -> str:
+    if name.split()[:1] == ["*"]:
+        return "*"
+    return "us" if product_token(name) == agent.lower() else "others"
 
 
 def product_token(user_agent: str) -> str:

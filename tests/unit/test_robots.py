@@ -31,6 +31,29 @@ def test_directives(value, expected):
     assert read_directives(value, "crawlproj") == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "is_us"),
+    [
+        ("crawlproj", True),
+        ("CrawlProj/1.0", True),
+        ("crawlproj (any version) # a comment", True),
+        ("Mozilla/5.0 (compatible; crawlproj/1.0)", True),
+        ("crawlproj*", True),
+        ("crawl", False),
+        ("proj", False),
+        ("crawlproj-images", False),
+        ("us", False),
+        ("", False),
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_group_is_ours_by_its_whole_product_token(name, is_us, end):
+    lines = ["User-agent: *", "Disallow: /all", f"User-agent: {name}", "Disallow: /named"]
+    rules = RobotsRules(end.join(lines).encode(), "crawlproj")
+    allowed = rules.allows("http://a.test/all"), rules.allows("http://a.test/named")
+    assert allowed == (is_us, not is_us)
+
+
 def test_product_token():
     assert product_token("Mozilla/5.0 (compatible; ExampleBot/2.1)") == "examplebot"
     assert product_token("crawlproj/0.1 (obeys robots.txt)") == "crawlproj"
