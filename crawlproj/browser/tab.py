@@ -127,6 +127,14 @@ class Tab:
         if login:
             await self._guarded(self._context.set_storage_state(login))  # type: ignore[arg-type]
 
+    async def cookies(self) -> list[Any]:
+        return await self._guarded(self._context.cookies())
+
+    async def replace_cookies(self, cookies: list[Any]) -> None:
+        await self._guarded(self._context.clear_cookies())
+        if cookies:
+            await self._guarded(self._context.add_cookies(cookies))
+
     async def call(self, name: str, *, act: str | None = None, **options: object) -> Event:
         """Ask the agent something once the page has come to rest, or the deadline has passed."""
         deadline = monotonic() + self._run.config.settle_seconds

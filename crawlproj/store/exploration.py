@@ -81,22 +81,33 @@ class ExplorationTable:
         await self._save(self._nodes, rows, stamp)
 
     async def _save(self, table: Table, documents: Sequence[Document], stamp: Document) -> None:
-        changes = []
-        for document in documents:
-            fields = {
-                name: value
-                for name, value in {**document, **stamp}.items()
-                if name not in ("_id", "initial")
-            }
-            change = {"$set": fields} | (
-                {"$max": {"initial": document["initial"]}} if "initial" in document else {}
-            )
-            changes.append(
-                UpdateOne(
-                    {"_id": document["_id"], "fence": {"$lte": self._fence}}, change, upsert=True
-                )
-            )
-        duplicates(await table.write(changes))
+        await _save_fenced(table, [{**document, **stamp} for document in documents])
+
+
+async def write_graph(
+    store: CrawlStore, states: Sequence[Document], transitions: Sequence[Document]
+) -> None:
+    """States come first, so that a crash leaves no transition without its ends."""
+    await _save_fenced(store.state_graph.states, states)
+    await _save_fenced(store.state_graph.transitions, transitions)
+
+
+def graph_bytes(item: Document) -> int:
+    """About how much memory a state or a transition takes while it waits to be written."""
+    return 1000 + sum(len(item.get(name) or "") for name in ("dom", "text", "screenshot"))
+
+
+async def _save_fenced(table: Table, documents: Sequence[Document]) -> None:
+    """A worker that has lost its lease cannot overwrite what its successor wrote."""
+    changes = []
+    for document in documents:
+        fields = {name: value for name, value in document.items() if name != "_id"}
+        change = {"$set": fields}
+        if "initial" in fields:  # one seed's start may be another's inner state
+            change["$max"] = {"initial": fields.pop("initial")}
+        condition = {"_id": document["_id"], "fence": {"$lte": document["fence"]}}
+        changes.append(UpdateOne(condition, change, upsert=True))
+    duplicates(await table.write(changes))
 
 
 async def count_states(store: CrawlStore, pass_number: int) -> int:
