@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from crawlproj.runtime.run import Run
 
 _ATTEMPTS = 2
-_MAX_SCROLLS = 15
+_MAX_SCROLLS = 1000
 
 
 class Rendering(NamedTuple):
@@ -49,7 +49,7 @@ async def _render_once(run: Run, url: str, response: HtmlResponse, spare: bool) 
         scene.acting = True
         for _ in range(_MAX_SCROLLS):
             if "html" not in answer:
-                answer = await tab.call("markup", limit=limit, scroll=True)
+                answer = await tab.call("markup", limit=limit, scroll=True, step=True)
     # Where a script tried to go is a link like any other.
     moves = "".join(
         f'<a rel="refresh" href="{escape(target)}"></a>' for target in scene.navigations[:100]
