@@ -11,6 +11,7 @@ MARKUP_FIELDS = (
     "mixed_content",
     "invalid_links",
     "meta_robots",
+    "has_scripts",
     "text_hash",
     "minhash",
     "fingerprint",

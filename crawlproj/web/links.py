@@ -10,14 +10,29 @@ import bson
 MAX_LINK_TEXT = 200
 # With the other fields of a page this stays below MongoDB's 16 MB for a document.
 MAX_LINK_BYTES = 12_000_000
-_BYTES_AROUND_A_LINK = 60
+_BYTES_AROUND_A_LINK = 80
+_BYTES_AROUND_A_STRING = 25
+_LONGEST_INVALID = 500
 
 
 class Link(TypedDict):
     url: str
     text: str
     rel: str
+    line: NotRequired[int]
     action: NotRequired[bool]
+    declared: NotRequired[bool]  # named only by a <link> element or a Link header
+
+
+class InvalidLink(TypedDict):
+    url: str  # as written
+    text: str
+    line: int | None
+
+
+def invalid_link(reference: str, text: str, line: int | None) -> InvalidLink:
+    text = " ".join(text.split())[:MAX_LINK_TEXT]
+    return {"url": reference.strip()[:_LONGEST_INVALID], "text": text, "line": line}
 
 
 class Links(Sequence[Link]):
@@ -44,9 +59,8 @@ class Links(Sequence[Link]):
         return list(self)[index]
 
 
-def links_that_fit(links: list[Link], limit: int) -> int:
+def links_that_fit(links: list[Link], limit: int, room: int = MAX_LINK_BYTES) -> int:
     """How many of the first links a page's document has room for."""
-    room = MAX_LINK_BYTES
     if len(links) <= limit and sum(len(link["url"]) for link in links) + 1700 * len(links) < room:
         return len(links)
     for count, link in enumerate(links[:limit]):
@@ -54,3 +68,13 @@ def links_that_fit(links: list[Link], limit: int) -> int:
         if room < 0:
             return count
     return min(limit, len(links))
+
+
+def those_that_fit(texts: list[str], room: int) -> list[str]:
+    """The first of a list of strings that take no more than `room` bytes in a document."""
+    if 4 * sum(map(len, texts)) + _BYTES_AROUND_A_STRING * len(texts) > room:
+        for count, text in enumerate(texts):
+            room -= len(text.encode()) + _BYTES_AROUND_A_STRING
+            if room < 0:
+                return texts[:count]
+    return texts
