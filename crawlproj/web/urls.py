@@ -1,15 +1,23 @@
 """URLs as browsers resolve them, and the key by which a page is known."""
 
 import re
-from urllib.parse import quote
+from collections.abc import Collection
+from urllib.parse import quote, unquote_plus
 
 from ada_url import join_url, normalize_url
 
+# Text that no person chose: a UUID, a long run of letters and digits, or a shorter one that keeps
+# switching between them.
+TOKEN = re.compile(
+    r"(?<![A-Za-z0-9])(?=[A-Za-z0-9]{8})(?:[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
+    r"|(?:(?=[A-Za-z]*[0-9])[A-Za-z0-9]{16}|[A-Za-z]{24}|[A-Za-z]*[0-9]+[A-Za-z]+[0-9])"
+    r"[A-Za-z0-9]*)"
+)
 _SESSION_OR_TRACKING = re.compile(
     r"(?:utm_\w+|gclid|gbraid|wbraid|dclid|fbclid|msclkid|yclid|igshid|mc_cid|mc_eid|_ga|_gl"
-    r"|phpsessid|jsessionid|aspsessionid\w*|sessionid|session_id|cfid|cftoken|oscsid|zenid)(?:=|$)"
-    # A short sid is as often the id of a story or a section.
-    r"|sid=[0-9a-f]{32}$",
+    r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=|$)"
+    # These names also number the talks of a conference, or stories and sections.
+    rf"|session_?id=.*?{TOKEN.pattern}|sid=[0-9a-f]{{32}}$",
     re.IGNORECASE,
 )
 _PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
@@ -36,10 +44,11 @@ def _encode_query(reference: str, encoding: str) -> str:
     return path + question_mark + query + hash_sign + fragment
 
 
-def key_of(url: str, *, routes: bool = False) -> str:
+def key_of(url: str, *, routes: bool = False, ignored: Collection[str] = ()) -> str:
     """A resolved URL without credentials, session ids, tracking parameters and fragment.
 
-    With `routes`, a fragment that names a screen (`#/` or `#!`) stays.
+    With `routes`, a fragment that names a screen (`#/` or `#!`) stays. The query parameters
+    named in `ignored` go too.
     """
     url, _, fragment = url.partition("#")
     if "@" in url:
@@ -47,6 +56,8 @@ def key_of(url: str, *, routes: bool = False) -> str:
     if "?" in url or ";" in url:
         path, question_mark, query = url.partition("?")
         kept = [pair for pair in query.split("&") if not _SESSION_OR_TRACKING.match(pair)]
+        if ignored:
+            kept = [pair for pair in kept if unquote_plus(pair.partition("=")[0]) not in ignored]
         origin = origin_of(path)
         url = origin + _PATH_SESSION.sub("", path[len(origin) :])
         if url != path:
@@ -58,9 +69,11 @@ def key_of(url: str, *, routes: bool = False) -> str:
     return url
 
 
-def resolve_key(reference: str, base: str | None = None) -> str | None:
+def resolve_key(
+    reference: str, base: str | None = None, ignored: Collection[str] = ()
+) -> str | None:
     url = resolve(reference, base)
-    return url and key_of(url)
+    return url and key_of(url, ignored=ignored)
 
 
 def split_credentials(url: str) -> tuple[str, str]:
