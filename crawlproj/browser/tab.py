@@ -16,6 +16,7 @@ from crawlproj.browser.injection import agent_source
 from crawlproj.browser.relay import Relay, Scene
 from crawlproj.browser.settling import Event, Settling
 from crawlproj.browser.traffic import Traffic
+from crawlproj.fetch.tickets import ticket_of
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser
@@ -68,7 +69,7 @@ class Tab:
             **CONTEXT_OPTIONS,
         )
         await context.route_web_socket("**/*", partial(self._traffic.on_socket, context))
-        self._page = page = await context.new_page()  # Playwright dismisses its dialogs
+        self.page = page = await context.new_page()  # Playwright dismisses its dialogs
         context.on("page", lambda popup: self._traffic.start(popup.close()))
         page.on("crash", self._on_crash)
         page.on("close", self._on_close)
@@ -100,7 +101,7 @@ class Tab:
         """Begin to load a page. `call` waits for it."""
         self.park()
         if "#" in url:  # or this might only move within the present document
-            await self._guarded(self._page.goto("about:blank"))
+            await self._guarded(self.page.goto("about:blank"))
         self.loads += 1
         self._traffic.scene = scene
         self._settling.loading = True
@@ -200,7 +201,7 @@ class Tab:
     def _waits_for_turn(self) -> bool:
         """Time spent at the crawler's own gate is not the page's fault."""
         scene = self._traffic.scene
-        turns = (request.meta.get("turn") for request in (scene.unsent if scene else ()))
+        turns = (ticket_of(request).turn for request in (scene.unsent if scene else ()))
         return any(
             turn and turn.sent_at is None and turn.address.next_free() > monotonic()
             for turn in turns

@@ -49,11 +49,7 @@ function describeCandidate(candidate, avoid) {
 }
 
 const calls = {
-  // The page's markup, or a request to be asked again once it has been scrolled.
-  async markup({ limit, scroll }) {
-    if (scroll ? await scrollOn() : scrollables().length || watched.size) return { scrolling: true };
-    return { url: location.href, html: markupWithAllLinks(limit), password: showsPassword() };
-  },
+  markup: (options) => readMarkup(options),
 
   async screen(options) {
     if (await readScreen(options)) undoFields = [];
