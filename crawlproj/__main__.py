@@ -2,12 +2,12 @@
 
 import os
 
+from crawlproj.cli.entry import run_command
+
 
 def main() -> None:
     os.environ["SCRAPY_SETTINGS_MODULE"] = "crawlproj.settings"
-    from scrapy.cmdline import execute
-
-    execute()
+    run_command()
 
 
 if __name__ == "__main__":

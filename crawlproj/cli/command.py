@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import errno
 import os
+import signal
 import sys
 from abc import abstractmethod
 from argparse import ArgumentParser, Namespace
@@ -16,6 +18,7 @@ from scrapy.commands import ScrapyCommand
 
 from crawlproj.display.terminal import say
 from crawlproj.errors import CrawlError, UsageError
+from crawlproj.web.secrets import safe_to_echo
 
 if TYPE_CHECKING:
     from scrapy import Spider
@@ -23,23 +26,48 @@ if TYPE_CHECKING:
 
     from crawlproj.store.connection import Connection
 
+_WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
 
 @contextmanager
 def one_line_errors(command: ScrapyCommand) -> Iterator[None]:
     try:
-        yield
+        with _explaining_os_errors():
+            yield
     except CrawlError as error:
         say(f"error: {error}", command.settings["LOG_FILE"] if command.settings else None)
         command.exitcode = error.exit_status
-    except BrokenPipeError:  # as in `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
-        command.exitcode = 130
+        command.exitcode = 128 + signal.SIGINT
+
+
+@contextmanager
+def _explaining_os_errors() -> Iterator[None]:
+    try:
+        yield
+        print(end="", flush=True)  # or Python would find out as it exits, with a traceback
+    except BrokenPipeError:  # as in `| head`
+        pass
+    except OSError as error:
+        if error.filename:
+            raise CrawlError(f"{error.filename}: {error.strerror}") from None
+        if error.errno in _WRITE_FAILURES:
+            raise CrawlError(f"cannot write the output: {error.strerror}") from None
+        raise
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def spider_named(spiders: SpiderLoaderProtocol, args: list[str]) -> type[Spider]:
     if len(args) != 1 or args[0] not in spiders.list():
-        given = f", not {' '.join(args)!r}" if args else ""
+        given = f", not {safe_to_echo(' '.join(args))!r}" if args else ""
         names = ", ".join(sorted(spiders.list()))
         raise UsageError(f"name one spider ({names}){given}; arguments go after -a")
     return spiders.load(args[0])
@@ -71,6 +99,8 @@ class StoreCommand(ScrapyCommand):
                 raise UsageError(f"unknown option {unknown[0]}")
             if not sum(not name.startswith("[") for name in names) <= len(args) <= len(names):
                 raise UsageError(f"expected {self.usage or 'no arguments'}")
+            if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:  # as `entry` leaves it
+                signal.signal(signal.SIGINT, signal.default_int_handler)
             asyncio.run(self._connect_and_work(args, opts))
 
     async def _connect_and_work(self, args: list[str], opts: Namespace) -> None:
@@ -78,7 +108,7 @@ class StoreCommand(ScrapyCommand):
         from crawlproj.store.connection import Connection
 
         assert self.settings is not None
-        connection = Connection(Config.read(self.settings))
+        connection = Connection(Config.read(self.settings), adds_data=False)
         try:
             await connection.open()
             await self.work(connection, args, opts)

@@ -17,6 +17,7 @@ class Command(StoreCommand):
     """Keep the embedded MongoDB up, and print its URI for mongosh, Compass or pymongo"""
 
     async def work(self, connection: Connection, args: list[str], opts: Namespace) -> None:
+        await connection.connect()
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)

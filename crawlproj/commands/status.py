@@ -17,14 +17,11 @@ class Command(StoreCommand):
 
     async def work(self, connection: Connection, args: list[str], opts: Namespace) -> None:
         from crawlproj.display.status import print_crawl, print_crawls, status_of
-        from crawlproj.store.crawl import CrawlStore, find_crawl, list_crawls
+        from crawlproj.store.crawl import find_crawl, list_crawls
 
         if args:
             status = await status_of(*await find_crawl(connection, args[0]))
             (print_json if opts.json else print_crawl)(status)
         else:
-            crawls = (await list_crawls(connection)).items()
-            statuses = [
-                await status_of(CrawlStore(connection, name), meta) for name, meta in crawls
-            ]
+            statuses = [await status_of(*found) async for found in list_crawls(connection)]
             (print_json if opts.json else print_crawls)(statuses)

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 # C0 and C1 controls, and the characters that reorder or break a line.
@@ -14,9 +15,10 @@ def harmless(text: object) -> str:
 
 
 def say(line: str, log_file: str | None = None) -> None:
-    print(harmless(line), file=sys.stderr, flush=True)
+    with suppress(OSError):  # a crawl outlives its terminal, and a log's full disk
+        print(harmless(line), file=sys.stderr, flush=True)
     if log_file:  # all that Scrapyd's users see
-        with open(log_file, "a", encoding="utf-8") as log:
+        with suppress(OSError), open(log_file, "a", encoding="utf-8") as log:
             print(harmless(line), file=log)
 
 

@@ -59,11 +59,11 @@ def limit_memory(max_bytes: int) -> None:
 
 
 def allocate(descriptor: int, size: int) -> None:
-    """Make a file take `size` bytes of its disk."""
+    """Grow a file to `size` bytes, which it really takes of its disk."""
     if hasattr(os, "posix_fallocate"):
         os.posix_fallocate(descriptor, 0, size)
     else:
-        os.pwrite(descriptor, bytes(size), 0)
+        os.write(descriptor, bytes(size - os.lseek(descriptor, 0, os.SEEK_END)))
 
 
 def is_root() -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from pymongo import AsyncMongoClient, ReadPreference, UpdateMany, UpdateOne, WriteConcern
@@ -19,6 +20,8 @@ from pymongo.errors import (
 
 from crawlproj.config.settings import Config
 from crawlproj.errors import StoreError, UsageError
+from crawlproj.runtime.machine import database_connections_allowed
+from crawlproj.store.denials import denial
 from crawlproj.store.embedded import EmbeddedServer
 
 Document = dict[str, Any]
@@ -30,19 +33,27 @@ _PASSING_CODES = frozenset(
     {6, 7, 43, 64, 89, 91, 133, 134, 175, 189, 262, 9001, 10107, 11600, 11601, 11602, 13435, 13436}
 )
 _RETRY_SECONDS = 0.25
+_AUTHENTICATION_FAILED = (18, 8000)
+_CLOSING_FILES_SECONDS = 5
 
 
 class Connection:
-    def __init__(self, config: Config) -> None:
+    """Unless it `adds_data`, it also opens on a full disk.
+
+    An embedded server that has no folder yet gets one only with the first operation, so that
+    a command that is refused, or that only looks, leaves nothing behind.
+    """
+
+    def __init__(self, config: Config, *, adds_data: bool = True) -> None:
         self._config = config
+        self._adds_data = adds_data
         self.down_since: float | None = None
         self.embedded = None if config.mongo_uri else EmbeddedServer(config.data_dir)
         self.uri = self.embedded.uri if self.embedded else str(config.mongo_uri)
         self.is_sharded = False
+        self.is_blank = bool(self.embedded and not self.embedded.is_started)
 
     async def open(self) -> None:
-        if self.embedded:
-            await self.embedded.wait_until_ready()
         try:
             self.client: AsyncMongoClient[Document] = AsyncMongoClient(
                 self.uri,
@@ -50,16 +61,35 @@ class Connection:
                 tz_aware=True,
                 serverSelectionTimeoutMS=5000,
                 socketTimeoutMS=None,
+                **_pool_limit(self.uri),
             )
         except (ConfigurationError, ValueError) as error:
             # The parser's message may quote a part of the password.
             reason = "check its form and percent-encode the password" if "@" in self.uri else error
             raise UsageError(f"MONGO_URI is not usable: {reason}") from None
+        if not self.is_blank:
+            await self.connect()
+
+    async def connect(self) -> None:
+        if self.embedded:
+            self.embedded.start()
+            self._check_space()
+            await self.embedded.wait_until_ready()
         try:
             hello = await self.client.admin.command("hello")
         except PyMongoError as error:
+            if isinstance(error, OperationFailure) and error.code in _AUTHENTICATION_FAILED:
+                raise StoreError(
+                    f"MongoDB at {self.place} refuses the login: check the user, the password "
+                    "and the authSource in MONGO_URI"
+                ) from None
             raise StoreError(f"cannot reach MongoDB at {self.place}: {_reason(error)}") from None
         self.is_sharded = hello.get("msg") == "isdbgrid"
+        self.is_blank = False
+
+    def _check_space(self) -> None:
+        if self.embedded and self._adds_data:
+            self.embedded.check_space()
 
     @property
     def place(self) -> str:
@@ -77,14 +107,17 @@ class Connection:
             read_preference=ReadPreference.PRIMARY,
         )
 
-    async def run(self, operation: Callable[[], Awaitable[T]]) -> T:
+    async def run(self, operation: Callable[[], Awaitable[T]], database: str | None = None) -> T:
         """Run an operation that is safe to repeat, again and again while MongoDB is away."""
+        if self.is_blank:
+            await self.connect()
         while True:
             try:
                 result = await operation()
             except PyMongoError as error:
-                if self.embedded:
-                    self.embedded.check_space()
+                self._check_space()
+                if denied := _denial_in(error, database):
+                    raise denied from error
                 if not _is_passing(error):
                     raise StoreError(f"MongoDB refused an operation: {_reason(error)}") from error
                 self.down_since = self.down_since or time.monotonic()
@@ -96,6 +129,17 @@ class Connection:
             else:
                 self.down_since = None
                 return result
+
+    async def make_room_for_crawl(self) -> None:
+        """Have the embedded mongod close idle files, since it aborts at its limit."""
+        deadline = time.monotonic() + _CLOSING_FILES_SECONDS
+        while self.embedded and time.monotonic() < deadline:
+            status = await self.run(partial(self.client.admin.command, "serverStatus"))
+            files = status["wiredTiger"]["connection"]["files currently open"]
+            if self.embedded.has_room_beside(files + status["connections"]["current"]):
+                return
+            await self.run(partial(self.client.admin.command, "fsync"))  # only clean ones close
+            await asyncio.sleep(_RETRY_SECONDS)
 
     async def expect_answer(self, seconds: float) -> None:
         """Tell a slow MongoDB from an absent one, for a run that cannot wait for it to return."""
@@ -121,8 +165,11 @@ class Table:
 
     def __init__(self, connection: Connection, database: str, name: str) -> None:
         self.collection: AsyncCollection[Document] = connection.database(database)[name]
-        self.run = connection.run
+        self._connection, self._database = connection, database
         self.is_sharded = connection.is_sharded
+
+    async def run(self, operation: Callable[[], Awaitable[T]]) -> T:
+        return await self._connection.run(operation, self._database)
 
     async def find(
         self, query: Document, fields: Iterable[str] | None = None, **how: Any
@@ -177,7 +224,7 @@ class Table:
             try:
                 await write()
             except BulkWriteError as error:
-                if _is_passing(error):
+                if _is_passing(error) or _denial_in(error, self._database):
                     raise
                 return {failure["index"]: failure for failure in error.details["writeErrors"]}
             return {}
@@ -191,6 +238,18 @@ def duplicates(errors: dict[int, Document]) -> list[int]:
         if error["code"] != DUPLICATE_KEY:
             raise StoreError(f"MongoDB refused a write: {error['errmsg'][:200]}")
     return list(errors)
+
+
+def _pool_limit(uri: str) -> dict[str, Any]:
+    return {} if "maxpoolsize=" in uri.lower() else {"maxPoolSize": database_connections_allowed()}
+
+
+def _denial_in(error: PyMongoError, database: str | None) -> Exception | None:
+    if not isinstance(error, OperationFailure):
+        return None
+    details = error.details or {}
+    first = (details.get("writeErrors") or [details])[0]
+    return denial(first.get("code"), first.get("errmsg", ""), database)
 
 
 def _is_passing(error: PyMongoError) -> bool:

@@ -1,10 +1,14 @@
 """A crawl's database: opening, finding and dropping it."""
 
 import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from functools import partial
 
 from crawlproj.errors import StoreError, UsageError
 from crawlproj.store import frontier, hosts, leases
 from crawlproj.store.connection import Connection, Document, Table
+from crawlproj.store.denials import NotAllowed
 from crawlproj.store.meta import FORMAT, MetaTable
 from crawlproj.store.pages import PagesTable
 from crawlproj.store.script_groups import ScriptGroupsTable
@@ -12,6 +16,9 @@ from crawlproj.store.sharding import shard
 from crawlproj.store.states import StateGraph
 
 _INDEXES = {"frontier": frontier.INDEXES, "hosts": hosts.INDEXES, "leases": leases.INDEXES}
+_SERVERS_OWN = ("admin", "config", "local")
+
+FoundCrawl = tuple["CrawlStore", Document]  # with its `meta`
 
 
 class CrawlStore:
@@ -36,13 +43,15 @@ class CrawlStore:
 
     async def read_meta(self) -> Document | None:
         """The crawl's `meta`, or None for an empty database. One with other data is refused."""
-        names = await self.connection.run(self.connection.database(self.name).list_collection_names)
+        await self.connection.make_room_for_crawl()
+        names = await self._collection_names()
         meta = await self.meta.read()
         if meta is None and names and (names != ["meta"] or await self.table("meta").count({})):
             meta = await self.meta.read()  # another worker may just have made it
             if meta is None:
                 raise UsageError(
-                    f"the database {self.name} holds other data: choose another crawl name"
+                    f"the database {self.name} holds other data, and a crawl needs one to itself: "
+                    "choose another -a crawl=NAME"
                 )
         if meta and meta["format"] > FORMAT:
             raise StoreError(
@@ -56,34 +65,71 @@ class CrawlStore:
             await shard(self.connection, self.name)
 
         async def create(name: str) -> None:
-            collection = self.table(name).collection
-            await self.connection.run(lambda: collection.create_indexes(_INDEXES[name]))
+            table = self.table(name)
+            await table.run(lambda: table.collection.create_indexes(_INDEXES[name]))
 
         await asyncio.gather(*map(create, _INDEXES))
 
+    async def create(self, spider: str, options: Mapping[str, str]) -> Document:
+        """The crawl's `meta`, which is made first if the database is empty."""
+        try:
+            while (meta := await self.read_meta()) is None:
+                await self.meta.create(spider, options)
+        except NotAllowed:
+            raise UsageError(await _where_to_crawl(self.connection, self.name)) from None
+        return meta
+
     async def drop(self) -> None:
-        await self.connection.run(lambda: self.connection.client.drop_database(self.name))
+        try:
+            await self.connection.run(partial(self.connection.client.drop_database, self.name))
+        except NotAllowed:  # the role readWrite may only drop collections
+            # `meta` goes last, so that a drop that was cut short can be repeated.
+            for name in sorted(await self._collection_names(), key=lambda name: name == "meta"):
+                table = self.table(name)
+                await table.run(table.collection.drop)
+
+    async def _collection_names(self) -> list[str]:
+        listing = self.connection.database(self.name).list_collection_names
+        names = await self.connection.run(listing, self.name)
+        return [name for name in names if not name.startswith("system.")]
 
 
-async def list_crawls(connection: Connection) -> dict[str, Document]:
-    """The `meta` of every crawl, by name."""
-    names = await connection.run(connection.client.list_database_names)
-    ours = sorted(set(names) - {"admin", "config", "local"})
-    metas = await asyncio.gather(*(CrawlStore(connection, name).meta.read() for name in ours))
-    return {name: meta for name, meta in zip(ours, metas, strict=True) if meta}
-
-
-async def find_crawl(connection: Connection, prefix: str) -> tuple[CrawlStore, Document]:
-    """The crawl with this name, or the only one whose name starts with it."""
-    names = list(await list_crawls(connection))
-    matches = (
-        [prefix]
-        if prefix in names
-        else [name for name in names if prefix and name.startswith(prefix)]
+async def _where_to_crawl(connection: Connection, refused: str) -> str:
+    asking = partial(connection.client.admin.command, "connectionStatus", showPrivileges=True)
+    rights = (await connection.run(asking))["authInfo"].get("authenticatedUserPrivileges", [])
+    writable = {right["resource"].get("db") for right in rights if "insert" in right["actions"]}
+    names = sorted(filter(None, writable - {refused, *_SERVERS_OWN}))
+    remedy = " or ".join(f"-a crawl={name}" for name in names[:5])
+    return f"the user in MONGO_URI may not write the database {refused}: " + (
+        f"use {remedy}" if remedy else "a crawl needs the role readWrite on its database"
     )
+
+
+async def list_crawls(connection: Connection, prefix: str = "") -> AsyncIterator[FoundCrawl]:
+    """The crawls that this user may read, by name. Other databases are passed over."""
+    if connection.is_blank:
+        return
+    for name in sorted(await connection.run(connection.client.list_database_names)):
+        if name.startswith(prefix) and name not in _SERVERS_OWN:
+            await connection.make_room_for_crawl()
+            store, meta = CrawlStore(connection, name), None
+            with suppress(NotAllowed):
+                meta = await store.meta.read()
+            if meta:
+                yield store, meta
+
+
+async def find_crawl(connection: Connection, prefix: str) -> FoundCrawl:
+    """The crawl with this name, or the only one whose name starts with it."""
+    matches = []
+    if prefix:
+        async for store, _ in list_crawls(connection, prefix):
+            matches.append(store)
+            if store.name == prefix:  # which sorts before every longer name
+                break
     if len(matches) > 1:
-        raise UsageError(f"{prefix!r} matches several crawls: {', '.join(matches)}")
-    store = CrawlStore(connection, matches[0]) if matches else None
-    if store is None or (meta := await store.read_meta()) is None:
+        names = ", ".join(store.name for store in matches)
+        raise UsageError(f"{prefix!r} matches several crawls: {names}")
+    if not matches or (meta := await matches[0].read_meta()) is None:
         raise UsageError(f"there is no crawl {prefix!r} in {connection.place}")
-    return store, meta
+    return matches[0], meta

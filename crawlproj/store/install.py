@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import os
 import re
 import shutil
 import subprocess
@@ -30,7 +31,7 @@ def find_mongod(version: str | None = None) -> tuple[Path, str]:
 
 
 def is_installed() -> bool:
-    return bool(shutil.which("mongod")) or _marker(PINNED_VERSION).exists()
+    return bool(shutil.which("mongod")) or os.path.exists(_marker(PINNED_VERSION))
 
 
 def _marker(version: str) -> Path:
@@ -41,22 +42,32 @@ def installed_programs(version: str) -> Path:
     """The folder with mongod and mongos in the user's cache."""
     complete = _marker(version)
     prefix = complete.parent
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with prefix.with_name("install.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not complete.exists():
-            print(f"Installing MongoDB {version} into {prefix} (once)...", file=sys.stderr)
-            try:
-                with ThreadPoolExecutor(1) as thread:  # this thread may have a running loop
-                    thread.submit(asyncio.run, _install(version, prefix)).result()
-            except Exception as error:
-                reason = str(error).strip().partition("\n")[0]
-                raise StoreError(
-                    f"cannot install MongoDB {version} ({reason}): "
-                    "put its mongod on PATH, or set MONGO_URI"
-                ) from error
-            complete.touch()
+    if not os.path.exists(complete):  # otherwise the cache may well be read-only
+        try:
+            prefix.parent.mkdir(parents=True, exist_ok=True)
+            with prefix.with_name("install.lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if not complete.exists():
+                    _install_once(version, prefix)
+                    complete.touch()
+        except OSError as error:
+            raise StoreError(
+                f"cannot install MongoDB into the cache folder {prefix.parent} ({error.strerror}): "
+                "set XDG_CACHE_HOME to another, put mongod on PATH, or set MONGO_URI"
+            ) from None
     return prefix / "bin"
+
+
+def _install_once(version: str, prefix: Path) -> None:
+    print(f"Installing MongoDB {version} into {prefix} (once)...", file=sys.stderr)
+    try:
+        with ThreadPoolExecutor(1) as thread:  # this thread may have a running loop
+            thread.submit(asyncio.run, _install(version, prefix)).result()
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise StoreError(
+            f"cannot install MongoDB {version} ({reason}): put its mongod on PATH, or set MONGO_URI"
+        ) from error
 
 
 async def _install(version: str, prefix: Path) -> None:

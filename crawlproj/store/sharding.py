@@ -4,9 +4,13 @@ The collections that grow with the pages are sharded. The others grow with the h
 workers, and stay whole on the database's primary shard.
 """
 
+import logging
 from functools import partial
 
 from crawlproj.store.connection import Connection
+from crawlproj.store.denials import NotAllowed
+
+logger = logging.getLogger(__name__)
 
 SHARD_KEYS = {
     # A host's queue is read from one shard, until it alone outgrows a chunk.
@@ -20,4 +24,10 @@ SHARD_KEYS = {
 async def shard(connection: Connection, database: str) -> None:
     for name, key in SHARD_KEYS.items():
         command = {"shardCollection": f"{database}.{name}", "key": key}
-        await connection.run(partial(connection.client.admin.command, command))
+        try:
+            await connection.run(partial(connection.client.admin.command, command), database)
+        except NotAllowed:
+            logger.warning(
+                "%s stays on one shard, as the user in MONGO_URI may not shard", database
+            )
+            return

@@ -13,9 +13,10 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
-_QUICK_FAILURE_SECONDS = 10
-_QUICK_FAILURES_ALLOWED = 3
+from crawlproj.store.crashes import Crash, add_crash
+from crawlproj.store.reserve import Reserve
 
 
 def is_listening(path: str) -> bool:
@@ -38,17 +39,28 @@ def keep(folder: str, socket_path: str, command: list[str]) -> None:
 
         threading.Thread(target=wait_for_last_user, daemon=True).start()
         _outlast_orphan(socket_path, abandoned)
-        failures = 0
-        while not abandoned.is_set():
-            started = time.monotonic()
-            server = subprocess.Popen(command)
-            while server.poll() is None and not abandoned.wait(0.1):
-                pass
-            server.terminate()
-            failed = server.wait() > 0 and time.monotonic() - started < _QUICK_FAILURE_SECONDS
-            failures = failures + 1 if failed else 0
-            if failures == _QUICK_FAILURES_ALLOWED:
-                os._exit(1)
+        reserve = Reserve(Path())
+        reserved = reserve.size
+        crashes: list[Crash] = []
+        while not abandoned.is_set() and not (crashes and crashes[-1].is_final):
+            reserve.leave_working_room()
+            reserved = max(reserved, reserve.size)
+            if status := _serve(command, abandoned):
+                crashes = add_crash(Path(), crashes, status)
+        reserve.take_back(reserved)
+        if not abandoned.is_set():
+            os._exit(1)
+
+
+def _serve(command: list[str], abandoned: threading.Event) -> int | None:
+    """Run mongod until nobody needs it. Returns its exit status if it ended before that."""
+    with open("mongod.stderr", "w") as errors:
+        server = subprocess.Popen(command, stderr=errors)
+    while (status := server.poll()) is None and not abandoned.wait(0.1):
+        pass
+    server.terminate()
+    server.wait()
+    return status
 
 
 def _outlast_orphan(socket_path: str, abandoned: threading.Event) -> None:

@@ -4,9 +4,11 @@ import fcntl
 import os
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from math import inf
 from pathlib import Path
 from time import monotonic
+from typing import TextIO
 from uuid import uuid4
 
 from platformdirs import user_cache_path
@@ -35,12 +37,12 @@ class Membership:
     def _take_identity(self) -> None:
         self.id = uuid4().bytes
         self._registered = False
-        self._sign_of_life = _lock_file(self.id).open("w")
-        fcntl.flock(self._sign_of_life, fcntl.LOCK_EX)
+        self._sign_of_life = _hold_lock_file(self.id)
 
     def _drop_identity(self) -> None:
-        _lock_file(self.id).unlink(missing_ok=True)
-        self._sign_of_life.close()
+        _remove_lock_file(self.id)
+        if self._sign_of_life:
+            self._sign_of_life.close()
 
     def server_time(self, local: float) -> float:
         """This and its inverse err on the late side, so that no stored pause gets shorter."""
@@ -83,7 +85,7 @@ class Membership:
             silent = row["expired"] and monotonic() - suspects[worker][1] > 2 * self.beat_seconds
             dead = silent or _died_on_this_machine(worker)
             if dead and await self._workers.remove(worker, unless_renewed_since=seen):
-                _lock_file(worker).unlink(missing_ok=True)
+                _remove_lock_file(worker)
             else:
                 peers[worker] = row
         self.peers, self._suspects = peers, suspects
@@ -100,9 +102,23 @@ class Membership:
 
 
 def _lock_file(worker: bytes) -> Path:
-    folder = user_cache_path("crawlproj") / "workers" / socket.gethostname()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder / worker.hex()
+    return user_cache_path("crawlproj") / "workers" / socket.gethostname() / worker.hex()
+
+
+def _hold_lock_file(worker: bytes) -> TextIO | None:
+    """Without one, as in a read-only cache, this worker's death shows only when its lease ends."""
+    try:
+        _lock_file(worker).parent.mkdir(parents=True, exist_ok=True)
+        sign_of_life = _lock_file(worker).open("w")
+        fcntl.flock(sign_of_life, fcntl.LOCK_EX)
+    except OSError:
+        return None
+    return sign_of_life
+
+
+def _remove_lock_file(worker: bytes) -> None:
+    with suppress(OSError):
+        _lock_file(worker).unlink()
 
 
 def _died_on_this_machine(worker: bytes) -> bool:
