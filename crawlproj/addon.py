@@ -51,7 +51,7 @@ _FRONTIER_BASES: dict[str, dict[str, Any]] = {
 }
 
 
-_GUEST_HANDLER = "crawlproj.guest.handler.GuestHandler"
+_GUEST_HANDLER = _HANDLER
 _GUEST_COMPONENTS: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,

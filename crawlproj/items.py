@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from crawlproj.fetch.dns import real_ip
 from crawlproj.runtime.refusals import AlreadyStored, FetchError, Refused
+from crawlproj.store.content import CONTENT_FIELDS
 from crawlproj.store.outcomes import outcome_of
-from crawlproj.store.pages import CONTENT_FIELDS
 from crawlproj.web.links import Link, links_that_fit
 from crawlproj.web.urls import host_of
 
@@ -18,20 +18,8 @@ if TYPE_CHECKING:
     from crawlproj.store.connection import Document
 
 _BLANK: dict[str, Any] = {
-    **dict.fromkeys(
-        (
-            "url",
-            "host",
-            "ip",
-            "outcome",
-            "status",
-            "error",
-            "skipped",
-            "depth",
-            "label",
-            "fetched_at",
-        )
-    ),
+    **dict.fromkeys(("url", "host", "ip", "outcome", "status", "error", "skipped", "rule")),
+    **dict.fromkeys(("depth", "label", "fetched_at")),
     **dict.fromkeys(("pass", "first_pass", "changed_pass", "checked_pass")),
     **dict.fromkeys(("checks", "changes"), 0),
     **dict.fromkeys(("in_sitemap", "gone", "check_only", "outside", "inconclusive"), False),
@@ -69,9 +57,11 @@ class Page(dict[str, Any]):
             page.keep_content(visit.stored)
             return page
         if isinstance(reason, Refused):
-            page.update(skipped=reason.skipped, error=reason.error)
+            page.update(skipped=reason.skipped, rule=reason.rule)
         else:
-            page.update(skipped=reason.skipped, error=reason.reason)
+            page.update(
+                skipped=reason.skipped, error=reason.reason, inconclusive=reason.inconclusive
+            )
             page.keep_content(visit.stored)
         page.continue_history(visit.stored, pass_number)
         return page
@@ -109,3 +99,11 @@ class Page(dict[str, Any]):
             checks=stored["checks"] + first_look,
             changes=stored["changes"] + (first_look and changed),
         )
+
+
+class State(dict[str, Any]):
+    """A document of the `states` collection."""
+
+
+class Transition(dict[str, Any]):
+    """A document of the `transitions` collection."""

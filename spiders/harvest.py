@@ -37,9 +37,8 @@ class HarvestSpider(LinksSpider):
 
     def request_for(self, visit: Visit) -> Request:
         request, entry = super().request_for(visit), visit.entry
-        if not entry.is_check_only:
-            usual = request.meta["body_limit"]
-            request.meta["body_limit"] = partial(self.reader.limit_for_document, entry.url, usual)
+        if not entry.is_check_only and (usual := visit.body_limit):
+            visit.body_limit = partial(self.reader.limit_for_document, entry.url, usual)
         return request
 
     async def follow(

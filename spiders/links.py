@@ -13,6 +13,7 @@ from scrapy.settings import BaseSettings
 from crawlproj.addon import use_frontier
 from crawlproj.config.options import Options
 from crawlproj.fetch.handler import header
+from crawlproj.fetch.tickets import TICKET
 from crawlproj.items import Page
 from crawlproj.reading.early_links import follow_early
 from crawlproj.reading.following import Follower
@@ -84,10 +85,11 @@ class LinksSpider(Spider):
             limit = reader.limit_for_sitemap
         else:
             limit = reader.limit_for_page
-        meta = {"visit": visit, "turn": visit.turn, "verbatim_url": True, "body_limit": limit}
+        visit.body_limit = limit
+        meta = {TICKET: visit, "visit": visit, "verbatim_url": True}
         meta["download_handler"] = entry.wire_url.partition(":")[0]  # or Scrapy parses the URL
         if self.run.config.early_seconds and self.follows_links and not entry.is_sitemap:
-            meta["watch_body"] = partial(self._watch_body, visit)
+            visit.watch_body = partial(self._watch_body, visit)
         method = "HEAD" if entry.is_check_only and not entry.attempts else "GET"
         return Request(entry.wire_url, self.parse, method, errback=self.parse_failure, meta=meta)
 
@@ -97,7 +99,7 @@ class LinksSpider(Spider):
         return self.run.start_task(follow_early(reader, self.follower, seconds, visit, so_far))
 
     async def parse(self, response: Response, **_: Any) -> list[Page]:
-        visit: Visit = response.meta["visit"]
+        visit: Visit = response.meta[TICKET]
         if self.follows_links and await self.sitemaps.read(visit, response):
             return []
         page = Page.of(visit)
@@ -139,13 +141,13 @@ class LinksSpider(Spider):
             self.follower.follow_redirect(visit, page["redirect_to"], set_cookie=set_cookie)
         elif self.follows_links and not page["check_only"]:
             self.follower.follow_links(visit, page)
-            if "sitemaps" in meta:
-                self.sitemaps.look_for(visit, meta["sitemaps"])
+            if visit.sitemaps is not None:
+                self.sitemaps.look_for(visit, visit.sitemaps)
 
     async def parse_failure(self, failure: Failure) -> list[Page]:
         """Record why a URL gave no response."""
         meta = failure.request.meta  # type: ignore[attr-defined]
-        visit: Visit = meta["visit"]
+        visit: Visit = meta[TICKET]
         error, worker = failure.value, self.worker
         if isinstance(error, Postponed):
             return []

@@ -10,6 +10,7 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 
 from crawlproj.fetch.handler import header
+from crawlproj.fetch.tickets import Purpose, Ticket, request_with, turn_of
 from crawlproj.runtime.refusals import FetchError, LeftOut, Postponed, Refused
 from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
@@ -31,6 +32,7 @@ SENT_KINDS = (
     "Other",
 )
 _OWN_HEADERS = ("host", "content-length", "connection", "accept-encoding", "transfer-encoding")
+_PURPOSES = {"Document": Purpose.NAVIGATION, "WebSocket": Purpose.SOCKET}
 MAX_NOTES = 20
 
 
@@ -72,6 +74,7 @@ class Asked:
     headers: dict[str, str]
     body: bytes = b""
     is_main: bool = False
+    held: bool = False  # set by the relay, for a write that it held back
 
 
 class Relay:
@@ -128,6 +131,7 @@ class Relay:
         if is_write(asked.method, asked.url, asked.body) and self.holds_back(
             scene, asked.method, asked.url
         ):
+            asked.held = True
             return False
         if asked.kind == "Document":
             return asked.is_main or origin_of(asked.url) == scene.origin
@@ -139,25 +143,22 @@ class Relay:
 
     async def _send(self, scene: Scene, asked: Asked) -> Response | None:
         navigates = asked.kind == "Document"
-        meta = {
-            "verbatim_url": True,
-            "from_browser": True,
-            "subrequest": not navigates,
-            "takes_turn": navigates or scene.owes_turn,
-            "websocket": asked.kind == "WebSocket",
-            "opened_address": scene.address,
-            "bound_address": scene.address if origin_of(asked.url) == scene.origin else None,
-            "dont_merge_cookies": scene.may_navigate,  # a reset must forget the cookies
-            "body_limit": self._limit_for_document if navigates else None,
-        }
+        ticket = Ticket(
+            _PURPOSES.get(asked.kind, Purpose.SUBREQUEST),
+            opened_address=scene.address,
+            bound_address=scene.address if origin_of(asked.url) == scene.origin else None,
+            takes_turn=navigates or scene.owes_turn,
+            body_limit=self._limit_for_document if navigates else None,
+        )
+        meta = {"dont_merge_cookies": scene.may_navigate}  # a reset must forget the cookies
         scene.owes_turn = False
         headers = {
             name.title(): value
             for name, value in asked.headers.items()
             if name.lower() not in _OWN_HEADERS
         }
-        request = Request(
-            asked.url, method=asked.method, headers=headers, body=asked.body, meta=meta
+        request = request_with(
+            ticket, asked.url, meta, method=asked.method, headers=headers, body=asked.body
         )
         scene.unsent.add(request)
         try:
@@ -185,7 +186,7 @@ class Relay:
             if response.status == 204 or not isinstance(response, HtmlResponse):
                 return None  # a download
             scene.origin, scene.status = origin_of(asked.url), response.status
-            scene.address = request.meta["turn"].address.ip
+            scene.address = turn_of(request).address.ip
         return response
 
     def _limit_for_document(self, media: str | None, start: bytes) -> int:

@@ -194,6 +194,8 @@ class Options:
     storage_state: dict[str, Any] | None = _argument(None, _storage_state)
     states: int = _argument(1000, whole_number(1), _CLICKING)
     clicks: int = _argument(10_000, whole_number(1), _CLICKING)
+    explore: str = _argument("new", choice("new", "all"), _CLICKING)
+    rows: int = _argument(3, whole_number(1), _CLICKING)
     avoid: str | None = _argument(None, css_selector, _CLICKING)
     ignore: str | None = _argument(None, css_selector, _CLICKING)
     inputs: dict[str, Any] | None = _argument(None, _json_object, _CLICKING)

@@ -30,6 +30,11 @@ def _positive_seconds(text: str) -> float:
     return seconds(text)
 
 
+def _limit(text: str) -> int:
+    """As in Scrapy, 0 is no limit."""
+    return whole_number(0)(text) or 1 << 50
+
+
 def _path(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
@@ -120,9 +125,9 @@ class Config:
     resolve: dict[str, list[str]] | None = _setting("CRAWL_RESOLVE", None, _host_map)
     dns_servers: str | None = _setting("CRAWL_DNS_SERVERS", None, str)
 
-    max_bytes: int = _setting("DOWNLOAD_MAXSIZE", 16 * MIB, whole_number(1))
+    max_bytes: int = _setting("DOWNLOAD_MAXSIZE", 16 * MIB, _limit)
     response_seconds: float = _setting("DOWNLOAD_TIMEOUT", 60.0, _positive_seconds)
-    max_url_length: int = _setting("URLLENGTH_LIMIT", 2083, whole_number(1))
+    max_url_length: int = _setting("URLLENGTH_LIMIT", 2083, _limit)
     max_redirects: int = _setting("REDIRECT_MAX_TIMES", 20, whole_number(0))
     retries: int = _setting("RETRY_TIMES", 2, whole_number(0))
     backoff_seconds: float = _setting("CRAWL_BACKOFF_SECONDS", 1.0, _positive_seconds)

@@ -10,6 +10,7 @@ from scrapy.core.downloader import Downloader
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
+from crawlproj.fetch.tickets import ticket_of
 from crawlproj.runtime.scrapy_internals import LeanMiddlewares
 
 if TYPE_CHECKING:
@@ -35,8 +36,7 @@ class DirectDownloader(Downloader):
         finally:
             self.active.discard(request)
             del self._transfers[request]
-            if turn := request.meta.get("turn"):
-                turn.end()
+            ticket_of(request).end_transfer()
 
     def needs_backout(self) -> bool:
         return len(self.active) >= self.total_concurrency

@@ -18,9 +18,12 @@ from yarl import URL
 
 from crawlproj.fetch.access import Access
 from crawlproj.fetch.dns import real_ip
+from crawlproj.fetch.stock import as_in_stock_scrapy
+from crawlproj.fetch.tickets import Purpose, ticket_of, turn_of
 from crawlproj.runtime.components import Shared
 from crawlproj.runtime.refusals import FetchError, Trouble
 from crawlproj.runtime.run import Run
+from crawlproj.web.networks import parse_address
 from crawlproj.web.responses import SNIFFED_BYTES, is_html, media_type
 from crawlproj.web.urls import host_of, hostname_of, origin_of
 
@@ -34,6 +37,7 @@ UNREAD = "unread"
 TOO_LARGE = "too large"
 TRUNCATED = "truncated"
 TIMED_OUT = "timed out"
+_INCOMPLETE = {TOO_LARGE: Trouble.FINAL, TIMED_OUT: Trouble.TIMEOUT, TRUNCATED: Trouble.BROKEN}
 
 # These describe the transfer, not the decoded body that a response holds.
 TRANSPORT_HEADERS = (b"Content-Encoding", b"Transfer-Encoding", b"Content-Length")
@@ -74,17 +78,20 @@ class _Connector(aiohttp.TCPConnector):
 
 class HttpHandler(Shared):
     lazy = False
-    keeps_cookies = True
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._config = Run.from_crawler(crawler).config
+        run, settings = Run.from_crawler(crawler), crawler.settings
+        self._config = run.config
         self._access = Access.from_crawler(crawler)
-        settings = crawler.settings
-        self._headers = {
-            "User-Agent": settings["USER_AGENT"],
-            **settings.getdict("DEFAULT_REQUEST_HEADERS"),
-        }
+        # Under the add-on, Scrapy's middlewares keep the cookies and would decode bodies again.
+        self._is_added_on = not run.has_frontier
+        self._keeps_cookies = run.has_frontier and settings.getbool("COOKIES_ENABLED")
+        self._own_max_bytes = (
+            self._config.max_bytes if run.has_frontier else settings.getint("DOWNLOAD_MAXSIZE")
+        )
+        headers = {"User-Agent": settings["USER_AGENT"], **settings["DEFAULT_REQUEST_HEADERS"]}
+        self._headers = {name: str(value) for name, value in headers.items() if value is not None}
         self._session: aiohttp.ClientSession | None = None
         self._tls: ssl.SSLContext | bool = True
 
@@ -98,6 +105,7 @@ class HttpHandler(Shared):
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
+            skip_auto_headers=("User-Agent",),
             max_line_size=_MAX_HEADER_BYTES,
             max_field_size=_MAX_HEADER_BYTES,
             proxy=self._config.proxy,
@@ -105,7 +113,15 @@ class HttpHandler(Shared):
         return self._session
 
     async def download_request(self, request: Request) -> Response:
-        turn: Turn = request.meta["turn"]
+        is_own = ticket_of(request).purpose is Purpose.OWN
+        if is_own:
+            request.meta.setdefault("download_maxsize", self._own_max_bytes)
+        response = await self._download_in_slot(request, turn_of(request))
+        if is_own or self._is_added_on:
+            response.headers.pop(b"Content-Encoding", None)
+        return as_in_stock_scrapy(response, _INCOMPLETE) if is_own else response
+
+    async def _download_in_slot(self, request: Request, turn: Turn) -> Response:
         async with turn.address.slots:
             turn.address.open_requests += 1
             try:
@@ -120,13 +136,13 @@ class HttpHandler(Shared):
                 turn.address.open_requests -= 1
 
     async def _download(self, request: Request, turn: Turn) -> Response:
-        url, meta = request.url.partition("#")[0], request.meta
+        url, meta, ticket = request.url.partition("#")[0], request.meta, ticket_of(request)
         origin, seconds = (
             origin_of(url),
             meta.get("download_timeout", self._config.response_seconds),
         )
         own = dict(request.headers.to_tuple_list()) if request.headers else {}
-        uses_jar = self.keeps_cookies and not meta.get("dont_merge_cookies")
+        uses_jar = self._keeps_cookies and not meta.get("dont_merge_cookies")
         headers = {"Host": host_of(origin), **self._headers, **own}
         headers.update(self._access.headers_for(url, origin, own.get("Cookie"), uses_jar=uses_jar))
         proxy = meta.get("proxy") or self._config.proxy
@@ -138,7 +154,7 @@ class HttpHandler(Shared):
         task = asyncio.current_task()
         try:
             async with asyncio.timeout(min(CONNECT_SECONDS, seconds)) as deadline:
-                socket_url = target if meta.get("websocket") else None
+                socket_url = target if ticket.purpose is Purpose.SOCKET else None
                 _sending[task] = _Sending(turn, deadline, seconds, socket_url)
                 if socket_url:
                     return await self._open_socket(request, target, headers, server_name)
@@ -153,7 +169,7 @@ class HttpHandler(Shared):
                     proxy_headers={"Proxy-Authorization": login} if login else None,
                 )
                 request.meta["download_latency"] = monotonic() - (turn.sent_at or 0)
-                if watch := meta.get("watch_body"):
+                if watch := ticket.watch_body:
                     watching = watch(lambda: _response(request, reply, b"".join(chunks), None))
                 flag = await self._read(reply, request, chunks)
         except (TimeoutError, aiohttp.ClientPayloadError, aiohttp.ClientConnectionError) as error:
@@ -173,15 +189,16 @@ class HttpHandler(Shared):
     async def _open_socket(
         self, request: Request, target: URL, headers: dict[str, str], server_name: str | None
     ) -> Response:
-        """Hands the open WebSocket over in the request's meta."""
+        """Hands the open WebSocket over in the request's ticket."""
         offered = headers.pop("Sec-Websocket-Protocol", "").replace(",", " ").split()
-        request.meta["socket"] = await (self._session or self._open()).ws_connect(
+        ticket_of(request).socket = await (self._session or self._open()).ws_connect(
             target,
             headers=headers,
             protocols=offered,
             server_hostname=server_name,
             timeout=aiohttp.ClientWSTimeout(ws_close=1),
         )
+        request.meta["socket"] = ticket_of(request).socket
         return Response(request.url, status=101)
 
     async def _read(
@@ -189,7 +206,7 @@ class HttpHandler(Shared):
     ) -> str | None:
         """Read as much of the body as is wanted into `chunks`, and say why if that is not all."""
         limit = request.meta.get("download_maxsize", self._config.max_bytes) or maxsize
-        limit_for = request.meta.get("body_limit")
+        limit_for = ticket_of(request).body_limit
         content, size = reply.content, 0
         while chunk := await content.readany():
             chunks.append(chunk)
@@ -239,6 +256,7 @@ def _response(
     response = (HtmlResponse if html else Response)(
         request.url, status=reply.status, body=body, flags=[flag] if flag else None
     )
+    response.ip_address = parse_address(turn_of(request).address.ip)
     values: dict[bytes, list[bytes]] = {}
     for name, value in reply.raw_headers:
         values.setdefault(name.title(), []).append(value)

@@ -18,7 +18,9 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
+from scrapy import Request
 
+from crawlproj.fetch.tickets import Purpose, Ticket, ticket_of
 from crawlproj.politeness.clock import HEAD_START, Address, Clocks, Turn
 from crawlproj.politeness.health import Health
 from crawlproj.store.entries import CHECK, FIRST_RANK, Entry, Lead
@@ -69,8 +71,8 @@ class Host:
         return queue[0][2] if queue else None
 
 
-class Visit:
-    """An entry on its way through Scrapy, in the request's `meta`."""
+class Visit(Ticket):
+    """The ticket of an entry on its way through Scrapy."""
 
     __slots__ = (
         "began",
@@ -81,19 +83,24 @@ class Visit:
         "host",
         "page_number",
         "stored",
-        "turn",
     )
+    turn: Turn
 
     def __init__(self, entry: Entry, host: Host, turn: Turn, began: float, charged: bool) -> None:
+        super().__init__(Purpose.PAGE, turn=turn)
         self.entry = entry
         self.host = host
-        self.turn = turn
         self.began = began
         self.charged = charged
         self.check_only = entry.is_check_only  # as it set out; its lead may yet change
         self.page_number = host.clock.pages if charged else 0
         self.fence = turn.address.fence
         self.stored: Document | None = None
+
+
+def visit_of(request: Request) -> Visit | None:
+    ticket = ticket_of(request)
+    return ticket if isinstance(ticket, Visit) else None
 
 
 class Window:

@@ -11,6 +11,7 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
 from crawlproj.fetch.binding import bind
 from crawlproj.fetch.dns import Resolver
+from crawlproj.fetch.tickets import TICKET, Purpose, Ticket, ticket_of, turn_of
 from crawlproj.guest.recorder import Recorder
 from crawlproj.middlewares.base import Middleware
 from crawlproj.middlewares.guard import GuardMiddleware
@@ -27,14 +28,16 @@ class LineageMiddleware(BaseSpiderMiddleware):
     """Tells the gate which requests are seeds, and from which address the others come."""
 
     def get_processed_request(self, request: Request, response: Response | None) -> Request:
-        request.meta["opened_address"] = response.meta.get("opened_address") if response else None
-        request.meta.pop("is_seed", None)
+        opened = (
+            ticket_of(response.request).opened_address if response and response.request else None
+        )
+        request.meta[TICKET] = Ticket(Purpose.OWN, opened)
         return request
 
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
         async for output in start:
             if isinstance(output, Request):
-                output.meta["is_seed"] = True
+                ticket_of(output).is_seed = True
             yield output
 
 
@@ -63,28 +66,32 @@ class GateMiddleware(Middleware):
         self._recorder = Recorder.from_crawler(crawler)
 
     async def process_request(self, request: Request) -> None:
-        meta, url = request.meta, resolve_key(request.url)
+        ticket, url = ticket_of(request), resolve_key(request.url)
         await self._recorder.wait_until_writable()
-        if meta.pop("is_seed", False):  # not for where it redirects
+        if ticket.is_seed:
+            ticket.is_seed = False  # not for where it redirects
             if url is None:
                 return  # the spider's own file: or data: URL
             origin = origin_of(url)
-            meta["opened_address"] = await self._guard.address_of(origin)
+            ticket.opened_address = await self._guard.address_of(origin)
             if self.options.robots == "ignore":
                 self._robots.seed_origins.add(origin)
         await self._guard.process_request(request)
         await self._robots.process_request(request)
-        await meta["turn"].wait_until_near()
+        await turn_of(request).wait_until_near()
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if "turn" in request.meta:
+        if ticket_of(request).turn:
             self._pressure.process_response(request, response)
             await self._recorder.add_response(request, response, _leave(request))
         return response
 
     async def process_exception(self, request: Request, exception: Exception) -> None:
-        ip = _leave(request) if "turn" in request.meta else None
-        if isinstance(exception, Refused | FetchError) and not request.meta.get("is_robots"):
+        ip = _leave(request) if ticket_of(request).turn else None
+        if (
+            isinstance(exception, Refused | FetchError)
+            and ticket_of(request).purpose is Purpose.OWN
+        ):
             self.crawler.stats.inc_value(f"crawlproj/{exception.skipped or 'failed'}")
             if isinstance(exception, FetchError) and exception.trouble is Trouble.FINAL:
                 request.meta["dont_retry"] = True
@@ -94,11 +101,9 @@ class GateMiddleware(Middleware):
 
 def _leave(request: Request) -> str:
     """Returns the address. What stays in the meta is what a disk queue can hold."""
-    meta = request.meta
-    meta.pop("sitemaps", None)
-    turn = meta.pop("turn")
-    turn.end()
-    ip: str = turn.address.ip
-    if meta.get("opened_address") != ip:
-        meta["opened_address"] = None
+    ticket, ip = ticket_of(request), turn_of(request).address.ip
+    ticket.end_transfer()
+    ticket.turn = ticket.sitemaps = None
+    if ticket.opened_address != ip:
+        ticket.opened_address = None
     return ip

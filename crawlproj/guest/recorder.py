@@ -12,6 +12,7 @@ from scrapy.http import Response
 
 from crawlproj.errors import CrawlError
 from crawlproj.fetch.dns import real_ip
+from crawlproj.fetch.tickets import Purpose, ticket_of
 from crawlproj.frontier.journal import Journal
 from crawlproj.items import Page
 from crawlproj.reading.reader import Reader
@@ -69,7 +70,7 @@ class Recorder(Shared):
     async def add_failure(self, request: Request, reason: Refused | FetchError, ip: str) -> None:
         if page := _page_of(request, ip):
             stored = await self._stored(page)
-            error = reason.error if isinstance(reason, Refused) else reason.reason
+            error = None if isinstance(reason, Refused) else reason.reason
             page.update(skipped=reason.skipped, error=error)
             if isinstance(reason, FetchError):
                 page.keep_content(stored)
@@ -103,7 +104,7 @@ class Recorder(Shared):
 
 def _page_of(request: Request, ip: str) -> Page | None:
     url = resolve_key(request.url)
-    if url is None or request.method != "GET" or request.meta.get("is_robots"):
+    if url is None or request.method != "GET" or ticket_of(request).purpose is not Purpose.OWN:
         return None
     page = Page(url, real_ip(ip), None)
     page["depth"] = request.meta.get("depth", 0)

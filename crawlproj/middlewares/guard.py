@@ -2,6 +2,8 @@
 
 from scrapy import Request
 
+from crawlproj.fetch.tickets import ticket_of
+from crawlproj.frontier.window import visit_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.politeness.clock import Clocks, SubrequestTurn, Turn
 from crawlproj.runtime.refusals import Refused
@@ -14,14 +16,14 @@ class GuardMiddleware(Middleware):
     """Checks the address in the request's `turn`, which is the one that the handler connects to."""
 
     async def process_request(self, request: Request) -> None:
-        meta = request.meta
-        if visit := meta.get("visit"):
+        ticket = ticket_of(request)
+        if visit := visit_of(request):
             ip, marks = visit.turn.address.ip, visit.entry.lead.marks
             opened = TRUSTED in marks or via(ip) in marks
         else:
-            meta["turn"] = await self._turn_for(request)
-            ip = meta["turn"].address.ip
-            opened = ip == meta.get("opened_address")
+            ticket.turn = await self._turn_for(request)
+            ip = ticket.turn.address.ip
+            opened = ip == ticket.opened_address
         if not opened and self.forbids(ip):
             raise Refused("private")
 
@@ -35,9 +37,10 @@ class GuardMiddleware(Middleware):
         if (url := resolve_key(request.url)) is None:
             raise Refused("scheme")
         origin, clocks = origin_of(url), Clocks.from_crawler(self.crawler)
-        ip = request.meta.get("bound_address") or await self.address_of(origin)
-        if not request.meta.get("takes_turn", True):
+        ticket = ticket_of(request)
+        ip = ticket.bound_address or await self.address_of(origin)
+        if not ticket.takes_turn:
             # Only the page's own address is leased; a CDN's serves every worker's pages.
-            lessor = clocks.lessor if ip == request.meta["opened_address"] else None
+            lessor = clocks.lessor if ip == ticket.opened_address else None
             return SubrequestTurn(clocks.address(ip), clocks.host(origin), lessor, patient=True)
         return Turn(clocks.address(ip), clocks.host(origin), clocks.lessor, patient=True)

@@ -6,7 +6,8 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlproj.fetch.handler import TIMED_OUT, TRUNCATED, header
-from crawlproj.frontier.window import Visit
+from crawlproj.fetch.tickets import Purpose, ticket_of, turn_of
+from crawlproj.frontier.window import Visit, visit_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.runtime.refusals import FetchError, Postponed, RobotsUnavailable, Trouble
 from crawlproj.web.responses import PUSHBACK, REDIRECTS, is_challenge, retry_after
@@ -21,18 +22,18 @@ class RetryMiddleware(Middleware):
     """Every visit leaves the downloader through here, with a response or an exception."""
 
     def process_request(self, request: Request) -> None:
-        if (visit := request.meta.get("visit")) and (verdict := visit.host.health.given_up):
+        if (visit := visit_of(request)) and (verdict := visit.host.health.given_up):
             raise FetchError(verdict.reason, Trouble.FINAL, skipped=verdict.skipped)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        visit: Visit | None = request.meta.get("visit")
+        visit = visit_of(request)
         if visit is None:
-            if response.status in PUSHBACK and not request.meta.get("is_robots"):
+            if response.status in PUSHBACK and ticket_of(request).purpose is not Purpose.ROBOTS:
                 pause = min(
                     self.config.max_pause_seconds,
                     asked_pause(response) or self.config.backoff_seconds,
                 )
-                request.meta["turn"].host_clock.pause(monotonic() + pause)
+                turn_of(request).host_clock.pause(monotonic() + pause)
             return response
         self.worker.window.end_transfer(visit)
         status, host = response.status, visit.host
@@ -63,7 +64,7 @@ class RetryMiddleware(Middleware):
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        visit: Visit | None = request.meta.get("visit")
+        visit = visit_of(request)
         if visit is None:
             return
         visit.turn.give_back()

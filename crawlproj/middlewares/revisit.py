@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from scrapy import Request
 
+from crawlproj.frontier.window import visit_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.reading.rendering import UNCHECKED
 from crawlproj.runtime.refusals import AlreadyStored
@@ -29,7 +30,7 @@ class StoredPageMiddleware(Middleware):
         self._reading: asyncio.Task[dict[bytes, Document]] | None = None
 
     async def process_request(self, request: Request) -> None:
-        visit: Visit | None = request.meta.get("visit")
+        visit = visit_of(request)
         if visit is None:
             return
         entry = visit.entry
@@ -48,7 +49,7 @@ class StoredPageMiddleware(Middleware):
 
 class RevisitMiddleware(Middleware):
     def process_request(self, request: Request) -> None:
-        visit: Visit | None = request.meta.get("visit")
+        visit = visit_of(request)
         if visit is None or (page := visit.stored) is None or not self._is_complete(visit, page):
             return
         if self.options.revisit == "proportional" and page["status"] == 200 and not page["error"]:

@@ -10,6 +10,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlproj.fetch.handler import TIMED_OUT, TRUNCATED, header
+from crawlproj.fetch.tickets import Purpose, Ticket, request_with, ticket_of, turn_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.middlewares.retry import asked_pause
 from crawlproj.runtime.refusals import FetchError, Refused, RobotsUnavailable, Trouble
@@ -20,15 +21,11 @@ from crawlproj.web.urls import origin_of, resolve
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-    from crawlproj.politeness.clock import Turn
 
 EXPIRY_SECONDS = 24 * 3600
 MAX_REDIRECTS = 10
 _CACHE_BYTES = 16 * 1024 * 1024
 _BYTES_PER_HOST = 2048
-_PAST_STOCK_MIDDLEWARES = dict.fromkeys(
-    ("dont_redirect", "dont_retry", "dont_cache", "allow_offsite"), True
-)
 
 
 class _Way(NamedTuple):
@@ -46,15 +43,17 @@ class RobotsMiddleware(Middleware):
         self._fetches: dict[str, asyncio.Task[RobotsRules]] = {}
 
     async def process_request(self, request: Request) -> None:
-        if request.meta.get("is_robots"):
+        if ticket_of(request).purpose is Purpose.ROBOTS:
             return
-        turn: Turn = request.meta["turn"]
+        turn = turn_of(request)
         origin = origin_of(request.url)
         if (rules := self.cache.get(origin)) is None:
             rules = await self._rules_for(origin, request)
-        request.meta["sitemaps"] = rules.sitemaps
+        ticket_of(request).sitemaps = rules.sitemaps
         if rules.crawl_delay > self.config.max_pause_seconds:
-            raise Refused("robots", f"robots.txt asks for {rules.crawl_delay:g} s between requests")
+            raise Refused(
+                "robots", rule=f"robots.txt asks for {rules.crawl_delay:g} s between requests"
+            )
         if rules.crawl_delay != turn.host_clock.crawl_delay:
             turn.host_clock.set_gap(crawl_delay=rules.crawl_delay)
         if not rules.allows(request.url):
@@ -62,7 +61,7 @@ class RobotsMiddleware(Middleware):
 
     async def _rules_for(self, origin: str, request: Request) -> RobotsRules:
         """Fetch them as the request itself will go: to its checked address, or by its proxy."""
-        turn: Turn = request.meta["turn"]
+        turn = turn_of(request)
         turn.give_back()
         if origin not in self._fetches:
             login = request.headers.get(b"Proxy-Authorization")
@@ -107,19 +106,12 @@ class RobotsMiddleware(Middleware):
         return b""
 
     async def _get(self, url: str, way: _Way, *, at_home: bool) -> Response:
-        meta = {
-            "is_robots": True,
-            "verbatim_url": True,
-            "opened_address": way.ip,
-            "bound_address": way.ip if at_home else None,
-            "proxy": way.proxy,
-            "download_maxsize": MAX_ROBOTS_BYTES + 1,
-            **_PAST_STOCK_MIDDLEWARES,
-        }
+        ticket = Ticket(Purpose.ROBOTS, way.ip, way.ip if at_home else None)
+        meta = {"proxy": way.proxy, "download_maxsize": MAX_ROBOTS_BYTES + 1}
         headers = {"Proxy-Authorization": way.proxy_login} if way.proxy_login else None
         try:
             return await self.crawler.engine.download_async(
-                Request(url, headers=headers, meta=meta)
+                request_with(ticket, url, meta, headers=headers)
             )
         except Refused as refusal:
             reason = f"robots.txt redirects to a refused URL ({refusal.skipped})"

@@ -2,6 +2,8 @@
 
 from scrapy import Request
 
+from crawlproj.fetch.tickets import Purpose, ticket_of
+from crawlproj.frontier.window import visit_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.runtime.refusals import LeftOut, Refused
 from crawlproj.web.urls import resolve_key
@@ -9,11 +11,15 @@ from crawlproj.web.urls import resolve_key
 
 class ScopeMiddleware(Middleware):
     async def process_request(self, request: Request) -> None:
-        visit = request.meta.get("visit")
+        visit = visit_of(request)
         if visit is None:
             # RFC 9309 lets robots.txt lead anywhere, and a page may load its parts from anywhere.
             url = resolve_key(request.url)
-            anywhere = request.meta.get("is_robots") or request.meta.get("subrequest")
+            anywhere = ticket_of(request).purpose in (
+                Purpose.ROBOTS,
+                Purpose.SUBREQUEST,
+                Purpose.SOCKET,
+            )
             if not anywhere and not (url and await self.worker.scope.contains(url)):
                 raise LeftOut("scope")
             return

@@ -2,13 +2,13 @@
 
 import gc
 import pickle
-import resource
 import signal
 import socket
 import struct
 import sys
-from contextlib import suppress
 from importlib import import_module
+
+from crawlproj.runtime.machine import limit_memory
 
 HEADER = struct.Struct("!Q")
 
@@ -17,9 +17,7 @@ def serve(parent: socket.socket, max_bytes: int) -> None:
     for module in ("html", "minhash"):  # while the parent is still starting
         import_module(f"crawlproj.web.{module}")
     gc.freeze()
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError):  # a lower limit is already in force
-        resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
+    limit_memory(max_bytes)
     calls = parent.makefile("rb", 1 << 18)
     parent.sendall(HEADER.pack(0))
     while header := calls.read(HEADER.size):

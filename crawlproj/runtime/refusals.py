@@ -18,12 +18,12 @@ class LeftOut(IgnoreRequest):
 
 
 class Refused(IgnoreRequest):
-    """A rule forbids the request. `skipped` names it."""
+    """A rule forbids the request. `skipped` names its kind, and `rule` says what it saw."""
 
-    def __init__(self, skipped: str, error: str | None = None) -> None:
-        super().__init__(skipped)
+    def __init__(self, skipped: str, *, rule: str | None = None) -> None:
+        super().__init__(f"{skipped}: {rule}" if rule else skipped)
         self.skipped = skipped
-        self.error = error
+        self.rule = rule
 
 
 class Trouble(Enum):
@@ -32,14 +32,25 @@ class Trouble(Enum):
     PUSHBACK = auto()  # the server asked for a pause
     BROKEN = auto()  # this request failed, but the host seems to be up
     FINAL = auto()  # trying again would not help
+    OURS = auto()  # this machine, its resolver or its proxy failed, and may recover
 
 
 class FetchError(IgnoreRequest):
-    def __init__(self, reason: str, trouble: Trouble, *, skipped: str | None = None) -> None:
+    """An `inconclusive` failure says nothing about the URL, which is then not called broken."""
+
+    def __init__(
+        self,
+        reason: str,
+        trouble: Trouble,
+        *,
+        skipped: str | None = None,
+        inconclusive: bool = False,
+    ) -> None:
         super().__init__(reason)
         self.reason = reason
         self.trouble = trouble
         self.skipped = skipped
+        self.inconclusive = inconclusive or trouble is Trouble.OURS
 
 
 class RobotsUnavailable(FetchError):

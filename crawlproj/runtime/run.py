@@ -29,9 +29,10 @@ class Run(Shared):
         super().__init__(crawler)
         self.config = Config.read(crawler.settings)
         own = getattr(crawler.spider, "options", None)
+        self.has_frontier = isinstance(own, Options)  # false under the add-on
         self.options = own if isinstance(own, Options) else _options_of_guest(crawler)
         self.agent = product_token(
-            crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"]
+            crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"] or ""
         )
         self.failure: CrawlError | None = None
         self.out_of_patience = asyncio.Event()

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
 
 from crawlproj.errors import StoreError
-from crawlproj.store.connection import Document, Table
+from crawlproj.store.connection import Document, Table, duplicates
 from crawlproj.store.ids import guid
 
 FORMAT = 1
@@ -46,7 +46,7 @@ class MetaTable:
             "fence": 0,
             "opener": None,
         }
-        await self._table.insert([document])
+        duplicates(await self._table.insert([document]))
 
     async def lock(
         self, worker: bytes, is_alive: Callable[[bytes], Awaitable[bool]]

@@ -27,6 +27,7 @@ GAPS = {
     "rendering": "a page that needs the browser could not be rendered",
     "browser": "Chromium could not start, so no page was rendered",
     "error": "an application could not be explored",
+    "controls": "some controls were seen, but could not be reached again to be fired",
     "nofollow": "a seed says nofollow, so its links were not followed (-a robots=ignore)",
     "unverified": "some URLs in scope are unverified (query CRAWL unverified)",
     "blocked": "the site turned the crawler away from some pages",

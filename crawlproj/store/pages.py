@@ -10,31 +10,10 @@ from pymongo import UpdateOne
 
 from crawlproj.store.compression import zstd
 from crawlproj.store.connection import DUPLICATE_KEY, Document, Table, duplicates
+from crawlproj.store.content import CONTENT_FIELDS
 from crawlproj.store.ids import guid
 from crawlproj.web.links import Links
 
-# What a page held when it was last read whole. A passing failure leaves these as they are.
-CONTENT_FIELDS = (
-    "redirect_to",
-    "content_type",
-    "size",
-    "title",
-    "canonical",
-    "noindex",
-    "nofollow",
-    "content_hash",
-    "etag",
-    "last_modified",
-    "rendered",
-    "rendered_hash",
-    "script_group",
-    "minhash",
-    "fingerprint",
-    "assets",
-    "headers",
-    "cut",
-    "links",
-)
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024 - 4096
 _BODY_PART_BYTES = 8 * 1024 * 1024
 

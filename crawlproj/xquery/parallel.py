@@ -1,11 +1,11 @@
 """Works through a stream of programs on every core, holding only a few at a time."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from typing import TypeVar
 
 from crawlproj.reading.sandbox import Sandbox, TooCostly
+from crawlproj.runtime.machine import usable_cores
 
 T = TypeVar("T")
 Texts = Iterable[str] | AsyncIterable[str]
@@ -23,7 +23,8 @@ async def for_each(
     processes: int | None = None,
 ) -> None:
     """Collect each result, in any order: None for a program that overran the limits."""
-    sandboxes = [Sandbox(MAX_BYTES) for _ in range(processes or _cores())]
+    processes = processes or min(usable_cores(), _MAX_PROCESSES)
+    sandboxes = [Sandbox(MAX_BYTES) for _ in range(processes)]
     waiting: set[asyncio.Future[T]] = set()
 
     async def collect_down_to(most: int) -> None:
@@ -54,8 +55,3 @@ async def _stream(texts: Texts) -> AsyncIterator[str]:
     else:
         for text in texts:
             yield text
-
-
-def _cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MAX_PROCESSES)

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 JITTER = 0.005  # allowed on a gap between requests
 _SO_TIMESTAMPNS = 35
+_UNASKED = ("/robots.txt", "/sitemap.xml", "/crawlproj-no-such-page-")
 
 
 @dataclass
@@ -107,10 +108,8 @@ class Server:
 
     @property
     def paths(self):
-        """How often each path was requested, apart from robots.txt and the usual sitemap."""
-        return Counter(
-            hit.path for hit in self.hits if hit.path not in ("/robots.txt", "/sitemap.xml")
-        )
+        """How often each path was requested, apart from those that every crawl tries."""
+        return Counter(hit.path for hit in self.hits if not hit.path.startswith(_UNASKED))
 
     def hits_of(self, path):
         return [hit for hit in self.hits if hit.path == path]
