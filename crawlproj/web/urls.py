@@ -10,8 +10,8 @@ from ada_url import join_url, normalize_url
 # switching between them.
 TOKEN = re.compile(
     r"(?<![A-Za-z0-9])(?=[A-Za-z0-9]{8})(?:[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
-    r"|(?:(?=[A-Za-z]*[0-9])[A-Za-z0-9]{16}|[A-Za-z]{24}|[A-Za-z]*[0-9]+[A-Za-z]+[0-9])"
-    r"[A-Za-z0-9]*)"
+    r"|(?:(?=[A-Za-z]*[0-9])[A-Za-z0-9]{16}|[A-Za-z]{24}|[A-Za-z]*[0-9]+[A-Za-z]+[0-9]"
+    r"|(?=[A-Za-z0-9]{12})[A-Za-z]*[0-9]+[A-Za-z])[A-Za-z0-9]*)"
 )
 _SESSION_OR_TRACKING = re.compile(
     r"(?:utm_\w+|gclid|gbraid|wbraid|dclid|fbclid|msclkid|yclid|igshid|mc_cid|mc_eid|_ga|_gl"
