@@ -2,6 +2,7 @@
 
 from scrapy import Request
 
+from crawlproj.frontier.window import visit_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.runtime.refusals import Refused
 from crawlproj.store.entries import FILTERED, FOLLOWED, IN_SITEMAP, SEED
@@ -10,7 +11,7 @@ from crawlproj.web.traps import is_runaway_url
 
 class TrapMiddleware(Middleware):
     def process_request(self, request: Request) -> None:
-        visit = request.meta.get("visit")
+        visit = visit_of(request)
         if visit is None or not self.config.trap_patience:
             return
         url, marks, traps = visit.entry.url, visit.entry.lead.marks, self.worker.traps
