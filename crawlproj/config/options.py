@@ -115,6 +115,12 @@ def css_selector(text: str) -> str:
     return text
 
 
+def _selectors(text: str) -> dict[str, str]:
+    from crawlproj.web.extract import parse_selectors
+
+    return parse_selectors(text)
+
+
 def _json_object(path: str) -> dict[str, Any]:
     try:
         content = json.loads(Path(path).expanduser().read_bytes())
@@ -189,6 +195,7 @@ class Options:
     check: tuple[str, ...] = _argument((), _checks, _FOLLOWING)
     ignore_params: tuple[str, ...] = _argument((), _names, _FOLLOWING)
     text: bool = _argument(False, _boolean, _FOLLOWING)
+    extract: dict[str, str] | None = _argument(None, _selectors, _FOLLOWING)
     expand: str | None = _argument(None, css_selector, _FOLLOWING)
     render: str = _argument("auto", choice("auto", "never", "always"), _FOLLOWING)
     storage_state: dict[str, Any] | None = _argument(None, _storage_state)

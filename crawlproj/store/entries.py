@@ -22,6 +22,7 @@ IN_SITEMAP = "sitemap"
 AGAIN = "again"  # to be fetched once more, now that a cookie is set
 RENDER = "render"  # to be fetched once more, now that its kind is known to need a browser
 CHECK = "check"  # an outside link or an asset, whose status is wanted
+ASSET = "asset"  # with CHECK: a part of a page, whose body may be wanted too
 # A lead that promises documents has the first few of these, so merging keeps the greater promise.
 PROMISES = tuple(f"promise {level}" for level in range(1, 6))
 _RANKS_PER_PROMISE = 1 << 20
@@ -95,6 +96,8 @@ class Entry:
         if self.fetched_with is None:
             return True
         if _is_check_only(self.fetched_with) and not self.is_check_only:
+            return True
+        if self.is_check_only and ASSET in self.lead.marks - self.fetched_with:
             return True
         return not self.lead.marks & _REFETCHING <= self.fetched_with
 

@@ -49,8 +49,7 @@ async def open_crawl(connection: Connection, options: Options) -> CrawlStore:
 
 async def make_crawl(connection: Connection, options: Options) -> tuple[CrawlStore, Document]:
     store = CrawlStore(connection, options.crawl)
-    while (meta := await store.read_meta()) is None:
-        await store.meta.create(options.spider, options.given)
+    meta = await store.create(options.spider, options.given)
     options.reconcile(meta["spider"], meta["options"])
     if meta["state"] == SEEDING:
         await store.prepare()
