@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from crawlproj.config.seeds import Seeds
@@ -64,3 +66,99 @@ def test_bad_files(tmp_path, content, message):
 def test_a_missing_file_is_not_taken_for_a_host():
     with pytest.raises(UsageError, match="no file"):
         urls_in("seeds.txt")
+
+
+A, B = "http://a.test/a", "http://b.test/b"
+
+
+def read(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    return [(seed.url, seed.label) for seed in Seeds(str(tmp_path / name))]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("s.csv", f"{A},News\n{B},Sport\n"),
+        ("s.csv", f"{A};News\r\n;\r\n{B};Sport\r\n"),
+        ("s.txt", f"{A}\tNews\n{B}\tSport\n"),
+        ("s.txt", f"# mine, all\n{A}, News\n\n{B}, Sport\n"),
+        ("s.txt", f'"{A}","News"\n"{B}","Sport"\n'),
+        ("s.txt", f"News,{A}\nSport,{B}\n"),
+        ("s.txt", f"{A} | News\n{B} | Sport\n"),
+    ],
+)
+def test_a_sheet_without_headings(tmp_path, name, content):
+    assert read(tmp_path, name, content) == [(A, "News"), (B, "Sport")]
+
+
+@pytest.mark.parametrize(
+    ("content", "seeds"),
+    [
+        (f"{A},\n{B},World news\n", [(A, None), (B, "World news")]),
+        ("a.test,Website\n", [("https://a.test/", "Website")]),
+        ("http://a.test:81;News\n", [("http://a.test:81/", "News")]),
+        ("1,a.test\n2,b.test\n", [("https://a.test/", None), ("https://b.test/", None)]),
+        (f"{A};News, daily;3\n{B};Sport;4\n", [(A, "News, daily"), (B, "Sport")]),
+        (f"sep=,\n{A},a;b,\n{B},c\td,\n", [(A, "a;b"), (B, "c\td")]),
+        (f"{A}\t{B}\n", [(A, None), (B, None)]),
+        (f"{A}, {B}\n{A}\n", [(A, None), (B, None), (A, None)]),
+        (f'"{A},x",News\n', [(f"{A},x", "News")]),
+    ],
+)
+def test_other_sheets_without_headings(tmp_path, content, seeds):
+    assert read(tmp_path, "s.txt", content) == seeds
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("s.txt", [f"{A}/@52.1,4.3"]),
+        ("s.csv", [f"{B}/7,1148,news.html"]),
+        ("s.csv", [f"{A};v=2"]),
+        ("s.csv", [f'"{A},News"']),
+        ("s.txt", [f"{A}?tags=cats,dogs"]),
+        ("s.txt", [f"{A}/Paris,_Texas"]),
+        ("s.txt", [f"{A}/Bed,Breakfast", A, B]),
+    ],
+)
+def test_a_delimiter_inside_a_url_stays(tmp_path, name, lines):
+    assert read(tmp_path, name, "\n".join(lines)) == [(line.strip('"'), None) for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("s.txt", f"{A},News\n{B},Sport"), ("s.csv", f"{A};News\n{B}\n{B}2"), ("s.csv", f"{A},200")],
+)
+def test_what_may_be_either_is_refused_with_both_remedies(tmp_path, name, content):
+    with pytest.raises(
+        UsageError, match=r"line 1: .* one URL or two columns.*url[,;]label.*quotes"
+    ):
+        read(tmp_path, name, content)
+
+
+@pytest.mark.parametrize(
+    "password",
+    ["hun/ter2", "hun ter2", "hun#ter2", "hun?ter2", "77/ter2", "77 ter2", "h@un/x ter2", "hun ter2 77"],
+)  # fmt: skip
+@pytest.mark.parametrize("in_file", [False, True])
+def test_a_password_that_breaks_its_url_is_not_echoed(tmp_path, password, in_file):
+    seed = f"http://ann:{password}@a.test/"
+    (tmp_path / "seeds").write_text(seed)
+    try:
+        seeds = Seeds(str(tmp_path / "seeds") if in_file else f"{A} {seed} {B}")
+    except UsageError as error:
+        assert "@a.test/" in str(error) and "%2F" in str(error)
+        assert not re.search("hun|ter2|77", str(error).replace(str(tmp_path), ""))
+    else:
+        assert (seeds.first, seeds.credentials) == ("http://a.test/", {"http://a.test": f"ann:{password}"})  # fmt: skip
+
+
+def test_an_at_sign_in_a_path_is_no_login():
+    urls = ["http://wiki:8080/@ann", "http://localhost:81/u/ann@a.test", f"{A}/ann@a.test"]
+    assert urls_in(" ".join(urls)) == urls
+
+
+def test_a_bad_seeds_token_is_not_echoed():
+    with pytest.raises(UsageError, match=r"'ftp://a.test/\?\.\.\.'"):
+        Seeds("ftp://a.test/?access_token=hunter2")
