@@ -37,6 +37,7 @@ CONTENT_FIELDS = (
     "last_modified",
     "rendered",
     "rendered_hash",
+    "unloaded",
     "script_group",
     "read_with",
     "soft_404",

@@ -34,6 +34,8 @@ def parse_selectors(text: str) -> dict[str, str]:
         except (SelectorError, ValueError, RecursionError) as error:
             raise ValueError(f"{selector!r} is not a CSS selector: {error}") from None
         selectors[name] = selector
+    if not selectors:
+        raise ValueError("expected NAME=SELECTOR")
     return selectors
 
 

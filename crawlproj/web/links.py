@@ -7,6 +7,8 @@ from typing import Any, NotRequired, TypedDict
 
 import bson
 
+from crawlproj.web.secrets import without_logins
+
 MAX_LINK_TEXT = 200
 # With the other fields of a page this stays below MongoDB's 16 MB for a document.
 MAX_LINK_BYTES = 12_000_000
@@ -32,7 +34,8 @@ class InvalidLink(TypedDict):
 
 def invalid_link(reference: str, text: str, line: int | None) -> InvalidLink:
     text = " ".join(text.split())[:MAX_LINK_TEXT]
-    return {"url": reference.strip()[:_LONGEST_INVALID], "text": text, "line": line}
+    written = without_logins(reference.strip())[:_LONGEST_INVALID]
+    return {"url": written, "text": text, "line": line}
 
 
 class Links(Sequence[Link]):

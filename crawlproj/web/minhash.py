@@ -11,21 +11,29 @@ _HALF = np.uint64(32)
 _SLOT_STARTS = np.arange(SLOTS, dtype=np.uint64) * np.uint64(2**64 // SLOTS)
 
 
-def minhash(text: bytes) -> str | None:
+def measure(text: bytes) -> tuple[int, str | None]:
+    """The number of words in a UTF-8 text, and its MinHash: both begin with where words start."""
+    codes = np.frombuffer(b" " + text, np.uint8)
+    letters = codes > 32
+    starts = np.flatnonzero(letters[1:] > letters[:-1])
+    words = len(starts)
+    if not text.isascii():  # Chinese and Japanese have no spaces, so each character counts
+        unspaced = (codes - np.uint8(0xE3)) <= 0xE9 - 0xE3
+        words += int(np.count_nonzero(unspaced[1:] & letters[:-1]))
+    return words, _minhash(text, starts[: starts.searchsorted(len(text) - 16)])
+
+
+def _minhash(text: bytes, starts: np.ndarray) -> str | None:
     """A byte a slot, in Base64. None for very little text."""
-    if len(text) < 32:
+    if len(starts) < _LEAST_FEATURES:
         return None
     # A feature is the 16 bytes from the start of a word on.
-    letters = np.frombuffer(text, np.uint8, len(text) - 16) > 32
-    starts = np.flatnonzero(letters[1:] > letters[:-1]) + 1
     windows: np.ndarray = np.ndarray((len(text) - 15,), "V16", text, strides=(1,))
     halves = windows[starts].view("<u8")
     features = halves[::2] * _MIX[0]
     features = (features ^ (features >> _HALF) ^ halves[1::2]) * _MIX[1]
     features = (features ^ (features >> _HALF)) * _MIX[2]
     features ^= features >> _HALF
-    if len(features) < _LEAST_FEATURES:
-        return None
     # One hash serves all slots: each takes the least feature from its own start on.
     features.sort()
     least = features.take(features.searchsorted(_SLOT_STARTS), mode="wrap")

@@ -47,7 +47,8 @@ def header_relations(value: str) -> Iterator[Relation]:
 
 
 def read_relations(relations: Iterable[Relation], url: str, target_of: Resolver) -> Declared:
-    canonical, hreflang = None, []
+    canonical = None
+    hreflang: list[dict[str, str]] = []
     links: dict[str, Link] = {}
     for reference, rel, language, line in relations:
         kinds = rel.lower().split()

@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 from zlib import crc32
 
-from selectolax.lexbor import LexborHTMLParser
+from turbohtml import Document
 
+from crawlproj.web.tree import parse_html
 from crawlproj.web.urls import path_and_query
 
 _SCRIPT_TYPES = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script.*|text/babel")
@@ -20,27 +21,35 @@ class Scripts(NamedTuple):
     is_shell: bool
 
 
-def read_scripts(tree: LexborHTMLParser) -> tuple[int, int] | None:
+def read_scripts(tree: Document) -> tuple[int, int] | None:
     """The two checksums of a page that runs scripts."""
     files, inline = set(), set()
-    for node in tree.tags("script"):
-        attributes = node.attributes
-        if _SCRIPT_TYPES.fullmatch((attributes.get("type") or "").strip().lower()):
-            if source := attributes.get("src"):
+    for node in tree.select("script"):
+        if _SCRIPT_TYPES.fullmatch((node.attr("type") or "").strip().lower()):
+            if source := node.attr("src"):
                 files.add(source.partition("?")[0].rpartition("/")[2])
-            elif code := node.text().strip():
+            elif code := node.text.strip():
                 inline.add(_LITERAL.sub("", code[:5000]))
-    if tree.body and (onload := tree.body.attributes.get("onload")):
+    if (body := tree.select_one("body")) and (onload := body.attr("onload")):
         inline.add(_LITERAL.sub("", onload[:5000]))
     if not files and not inline:
         return None
-    for node in tree.css("div:empty, ul:empty, nav:empty, main:empty, section:empty, tbody:empty"):
+    for node in tree.select(
+        "div:empty, ul:empty, nav:empty, main:empty, section:empty, tbody:empty"
+    ):
         marks = [
-            f"{name}={value}" if name in ("id", "class") else name
-            for name, value in node.attributes.items()
+            f"{name}={node.attr(name)}" if name in ("id", "class") else name for name in node.attrs
         ]
         inline.add(_VARYING.sub("", " ".join(marks)))
     return _checksum(files), _checksum(inline)
+
+
+def has_match(body: bytes, content_type: str | None, selector: str) -> bool:
+    """Whether the markup may hold such an element. Only a browser can judge some selectors."""
+    try:
+        return parse_html(body, content_type).select_one(selector) is not None
+    except (ValueError, RecursionError):
+        return True
 
 
 def is_shell(text: str, links: int) -> bool:

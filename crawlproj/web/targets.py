@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from crawlproj.web.urls import folder_of, key_of, origin_of, resolve
 
@@ -15,17 +16,25 @@ _HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
 _NAMES_A_WEB_HOST = re.compile(r"\s*(?:https?:|[/\\]{2})", re.IGNORECASE)
 
 
-def resolver(base: str, encoding: str = "utf-8", routes: bool = False) -> Resolver:
+class _Rules(NamedTuple):
+    encoding: str
+    routes: bool
+    ignored: tuple[str, ...]
+
+
+def resolver(
+    base: str, encoding: str = "utf-8", routes: bool = False, ignored: tuple[str, ...] = ()
+) -> Resolver:
     """Resolves against the shortest base that gives the same result, so pages share a cache."""
     if _Targets.added > _MOST_CACHED or len(_caches) > _MOST_BASES:
         _caches.clear()
         _Targets.added = 0
-    root = origin_of(base) + "/"
+    root, rules = origin_of(base) + "/", _Rules(encoding, routes, ignored)
     from_root, from_folder = (
-        _caches.setdefault((start, encoding, routes), _Targets(start, encoding, routes))
+        _caches.setdefault((start, rules), _Targets(start, rules))
         for start in (root, root[:-1] + folder_of(base))
     )
-    from_page = _Targets(base, encoding, routes)
+    from_page = _Targets(base, rules)
 
     def target_of(reference: str) -> str | None:
         if "#" in reference and not routes:  # an index links to many places in each page
@@ -33,7 +42,7 @@ def resolver(base: str, encoding: str = "utf-8", routes: bool = False) -> Resolv
         first = reference[:1]
         if first == "/":
             return from_root[reference]
-        if "://" in reference[:8] and reference.startswith(("http://", "https://")):
+        if reference.startswith(("http://", "https://")):
             return from_root[reference]
         if (first.isalnum() or first == ".") and ":" not in reference:
             return from_folder[reference]
@@ -52,12 +61,13 @@ class _Targets(dict[str, str | None]):
 
     added = 0  # to all of them, since the caches were last cleared
 
-    def __init__(self, base: str, encoding: str, routes: bool) -> None:
-        self._base, self._encoding, self._routes = base, encoding, routes
+    def __init__(self, base: str, rules: _Rules) -> None:
+        self._base, self._rules = base, rules
 
     def __missing__(self, reference: str) -> str | None:
-        url = resolve(reference, self._base, self._encoding)
-        key = url and key_of(url, routes=self._routes)
+        encoding, routes, ignored = self._rules
+        url = resolve(reference, self._base, encoding)
+        key = url and key_of(url, routes=routes, ignored=ignored)
         if key and key.endswith(_HIDDEN_EMAIL):
             key = None
         if len(reference) + len(self._base) < _LONGEST_CACHED:
@@ -66,4 +76,4 @@ class _Targets(dict[str, str | None]):
         return key
 
 
-_caches: dict[tuple[str, str, bool], _Targets] = {}
+_caches: dict[tuple[str, _Rules], _Targets] = {}

@@ -156,18 +156,18 @@ def test_a_page_of_very_many_links_is_cut_and_stored(capped, serve, length, kept
 
 
 @pytest.mark.parametrize(
-    "hostile",
+    ("hostile", "cut"),
     [
-        "<div>" * 1_000_000,
-        "<p>" + "".join(f"<b a={n}>" for n in range(5000)) + "</p>" + "<p>x</p>" * 20_000,
-        "<i " + " ".join(f"a{n}" for n in range(300_000)) + ">",
+        ("<div>" * 100_000, None),
+        ("<p>" + "".join(f"<b a={n}>" for n in range(400)) + "<p>x</p>" * 600_000, "nesting"),
+        ("<i " + " ".join(f"a{n}" for n in range(300_000)) + ">", None),
     ],
     ids=["nesting", "cloned formatting", "attributes"],
 )
-def test_markup_that_defeats_the_parser_costs_no_link(capped, serve, hostile):
+def test_hostile_markup_costs_no_link(capped, serve, hostile, cut):
     server = serve({"/": html("/before") + hostile + html("/after")})
     assert capped(server.url).field("cut", server.url) == {
-        "/": "nesting",
+        "/": cut,
         "/before": None,
         "/after": None,
     }

@@ -1,26 +1,37 @@
-"""Encodings, types, compression and the limits on a response."""
+"""A page is read in the encoding that a browser would choose."""
 
 import re
 
+import pytest
 from w3lib.encoding import resolve_encoding
 
-from crawlproj.web.text import decode
+from crawlproj.web.tree import codec_of, parse_html
 from tests.support.public_data import public_data
-
-ENCODING_EXCEPTIONS = {
-    "the library forgives a space after Content-Type": ["tests1.dat 11", "tests1.dat 12"],
-    "it ignores a meta tag in a script or style": [f"tests1.dat {n}" for n in (54, 55, 56)],
-    "it takes a meta tag that the end of the file cuts off": ["tests2.dat 4"],
-}
 
 
 def test_public_encoding_cases():
-    wrong = []
-    for file in sorted(public_data("encoding").glob("*.dat")):
-        cases = re.findall(rb"#data\n(.*?)\n#encoding\n(\S+)", file.read_bytes(), re.DOTALL)
-        for number, (body, label) in enumerate(cases):
-            found, expected = decode(body)[0], resolve_encoding(label.decode())
-            same_text = body.isascii() and (found, expected) == ("utf-8", "cp1252")
-            if found != expected and not same_text:
-                wrong.append(f"{file.name} {number}")
-    assert wrong == [case for cases in ENCODING_EXCEPTIONS.values() for case in cases]
+    cases = [
+        case
+        for file in sorted(public_data("encoding").glob("*.dat"))
+        for case in re.findall(rb"#data\n(.*?)\n#encoding\n(\S+)", file.read_bytes(), re.DOTALL)
+    ]
+    assert len(cases) == 82
+    assert [codec_of(parse_html(body, None).encoding) for body, _ in cases] == [
+        resolve_encoding(label.decode()) for _, label in cases
+    ]
+
+
+@pytest.mark.parametrize(
+    ("start", "codec", "content_type"),
+    [
+        ("", "utf-8", None),
+        ("", "cp1251", "text/html"),
+        ("<meta charset=utf-8>", "koi8-r", 'text/html; Charset="KOI8-R"'),
+        ("<meta charset=koi8-r>", "koi8-r", "text/html; charset=nonsense"),
+        ('<?xml version="1.0" encoding="iso-8859-5"?>', "iso-8859-5", "text/html"),
+        ('<?xml version="1.0" encoding="utf-8"?><meta charset=koi8-r>', "koi8-r", None),
+    ],
+)
+def test_declared_and_undeclared_encodings(start, codec, content_type):
+    text = "Широкая электрификация южных губерний"
+    assert parse_html(f"{start}<p>{text}".encode(codec), content_type).text == text
