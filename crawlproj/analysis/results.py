@@ -82,6 +82,14 @@ class Results:
     def unlinked(self) -> list[bytes]:
         return self.ids_of(np.flatnonzero(self.arrays["inlinks"] == 0))
 
+    def links_to_redirects(self) -> tuple[Array, Array]:
+        """The sources of all such links in ascending order, and their targets. Needs the edges."""
+        counts, redirects = np.diff(self.arrays["links_starts"]), self.arrays["redirects"]
+        sources = self.arrays["links_sources"][np.repeat(redirects, counts)]
+        targets = np.repeat(np.flatnonzero(redirects), counts[redirects])
+        order = np.argsort(sources, kind="stable")
+        return sources[order].astype(np.intp), targets[order]
+
     async def sources(self, kind: Kind, ids: Sequence[bytes], limit: int) -> dict[bytes, Sources]:
         """What leads to each page: all, or the best `limit`."""
         await self.load([f"{kind}_starts"])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, Self
 
 from crawlproj.display.terminal import say
 from crawlproj.errors import StoreError
@@ -34,6 +35,14 @@ class Subject:
     @property
     def has_states(self) -> bool:
         return bool(self.meta["spider"] == "states")
+
+    def option(self, name: str) -> Any:
+        """The value of one of the crawl's arguments, other than those that name a file."""
+        from crawlproj.config.options import Options
+
+        (option,) = (option for option in fields(Options) if option.name == name)
+        typed = self.meta["options"].get(name)
+        return option.default if typed is None else option.metadata["parse"](typed)
 
     async def analysis(self, *, with_edges: bool = False) -> Results:
         """An analysis that is up to date: the stored one, or else a new one."""

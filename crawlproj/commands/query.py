@@ -3,21 +3,18 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from crawlproj.analysis.questions import QUESTIONS, ask
+from crawlproj.analysis.presenter import Presenter, add_answer_options
+from crawlproj.analysis.questions import QUESTIONS, ask, question_named
 from crawlproj.cli.command import StoreCommand
-from crawlproj.display.terminal import print_json, say
-from crawlproj.errors import UsageError
 
 if TYPE_CHECKING:
     from crawlproj.store.connection import Connection
-
-_INCOMPLETE = 3  # an exit status
 
 
 class Command(StoreCommand):
     """Answer a question about a crawl"""
 
-    usage = "CRAWL QUESTION [URL|FROM] [TO]"
+    usage = "CRAWL QUESTION [URL|WORDS|CHECKS|FROM] [TO]"
 
     def long_desc(self) -> str:
         questions = (
@@ -28,40 +25,28 @@ class Command(StoreCommand):
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument("--csv", action="store_true", help="print CSV")
-        parser.add_argument("--limit", metavar="N", help="most rows, or 0 for all")
+        add_answer_options(parser)
         parser.add_argument(
-            "--fail",
-            action="store_true",
-            help="exit with 1 if there is a row, else with 3 if the crawl is incomplete",
+            "--by-page", action="store_true", help="group links by the page that holds them"
         )
-        parser.add_argument("--partial", action="store_true", help="accept an incomplete crawl")
+
+    def run(self, args: list[str], opts: Namespace) -> None:
+        words = args[2:]
+        if args[1:2] in (["search"], ["audit"]) and not any(w.startswith("--") for w in words):
+            args = [*args[:2], " ".join(words)] if words else args
+        super().run(args, opts)
 
     async def work(self, connection: Connection, args: list[str], opts: Namespace) -> None:
+        from crawlproj.analysis.questions.by_page import by_page
         from crawlproj.analysis.subject import Subject
         from crawlproj.store.outcomes import why_incomplete
 
-        if opts.json and opts.csv:
-            raise UsageError("give either --json or --csv")
-        if opts.limit is not None and not (opts.limit.isdecimal() and len(opts.limit) < 10):
-            raise UsageError("--limit takes a number of rows, or 0 for all")
+        question = question_named(args[1])
+        presenter = Presenter(opts, question.key, question.limit)
         subject = await Subject.find(connection, args[0])
-        answer = await ask(subject, *args[1:], limit=opts.limit and int(opts.limit))
-        missing = why_incomplete(subject.meta)
-        if opts.fail and answer.total:
-            self.exitcode = 1
-        elif opts.fail and missing and not opts.partial:
-            self.exitcode = _INCOMPLETE
-        if opts.json:
-            print_json(answer.rows)
-        elif opts.csv:
-            answer.print_csv()
-        elif answer.rows:
-            answer.print_table()
-        else:
-            say("None found in the part that was crawled." if missing else "None found.")
-        if note := answer.left_out():
-            say(f"{note} --limit 0 shows all.")
-        if missing:
-            remedy = " --partial accepts that." if self.exitcode == _INCOMPLETE else ""
-            say(f"The crawl is incomplete: {'; '.join(missing)}.{remedy}")
+        answer = await ask(subject, *args[1:], limit=0 if opts.by_page else presenter.rows_needed)
+        missing = [*why_incomplete(subject.meta), *answer.gaps]
+        answer = await presenter.without_known(answer, subject)
+        if opts.by_page:
+            answer = by_page(answer)
+        self.exitcode = presenter.show(args[1], answer, missing)

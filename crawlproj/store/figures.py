@@ -13,6 +13,7 @@ from pymongo import IndexModel
 from crawlproj.errors import StoreError
 from crawlproj.store.connection import Document, duplicates
 from crawlproj.store.crawl import CrawlStore
+from crawlproj.store.findings import HAS_INVALID_LINK
 from crawlproj.store.ids import guid
 from crawlproj.store.meta import META_ID
 from crawlproj.store.outcomes import OK, OUTCOMES
@@ -25,10 +26,11 @@ _PAGES_PER_WRITE = 5000
 _PARTS_PER_WRITE = 256
 
 _UNUSUAL = [outcome for outcome in OUTCOMES if outcome != OK]
-# The second holds few pages, so it hardly slows a later pass.
+# All but the first hold few pages, so they hardly slow a later pass.
 _INDEXES = [
     IndexModel([("pagerank", -1)]),
     IndexModel("outcome", partialFilterExpression={"outcome": {"$in": _UNUSUAL}}),
+    IndexModel("invalid_links.url", partialFilterExpression=HAS_INVALID_LINK),
 ]
 # Two arrays of strings decode several times as fast as one of documents.
 _LINK_FIELDS: Document = {

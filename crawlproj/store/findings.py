@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document, Table
 from crawlproj.store.crawl import CrawlStore
-from crawlproj.store.outcomes import BROKEN, OK, REDIRECT
+from crawlproj.store.outcomes import BROKEN, OK, REDIRECT, UNVERIFIED
 from crawlproj.store.scan import scan
 
 LIVE: Document = {"gone": False}
@@ -22,14 +22,26 @@ REDIRECTING: Document = {
 }
 IN_SITEMAP: Document = {**OWN, "in_sitemap": True}
 HEALTHY: Document = {**OWN, "outcome": OK, "error": None}  # and read to its end
-COMPARABLE: Document = {**HEALTHY, "content_hash": {"$ne": None}, "cut": {"$ne": "size"}}
+HAS_INVALID_LINK: Document = {"invalid_links.url": {"$type": "string"}}
+WITH_INVALID_LINKS: Document = {**OWN, **HAS_INVALID_LINK}
+HTML_TYPES = ("text/html", "application/xhtml+xml")
+_CANONICAL: Document = {"$or": [{"canonical": None}, {"$expr": {"$eq": ["$canonical", "$url"]}}]}
+# A page that names another as canonical has said that it is a copy.
+COMPARABLE: Document = {
+    **HEALTHY,
+    **_CANONICAL,
+    "content_hash": {"$ne": None},
+    "cut": {"$ne": "size"},
+}
 INDEXABLE: Document = {
     **HEALTHY,
+    **_CANONICAL,
     "status": 200,
     "noindex": False,
-    "content_type": {"$in": ["text/html", "application/xhtml+xml", "application/pdf"]},
-    "$or": [{"canonical": None}, {"$expr": {"$eq": ["$canonical", "$url"]}}],
+    "soft_404": {"$ne": True},
+    "content_type": {"$in": [*HTML_TYPES, "application/pdf"]},
 }
+INDEXABLE_HTML: Document = {**INDEXABLE, "content_type": {"$in": HTML_TYPES}}
 # A passing failure leaves the last good body under a status that is not its own.
 ARCHIVED: Document = {
     **LIVE,
@@ -44,6 +56,7 @@ BY_CHANGE = [("gone", -1), ("first_pass", 1), ("url", 1)]
 
 _IDS_PER_READ = 20_000
 _BODIES_PER_READ = 32
+_URLS_PER_FILTER = 200  # the server compares each link with each of them
 
 
 class Selection(NamedTuple):
@@ -57,10 +70,6 @@ def ended_as(outcome: str) -> Document:
 
 def changed_in(pass_number: int) -> Document:
     return {"changed_pass": pass_number}
-
-
-def linking_to(url: str) -> Document:
-    return {**LIVE, "url": {"$ne": url}, "$or": [{"links.url": url}, {"assets": url}]}
 
 
 class Findings:
@@ -95,13 +104,40 @@ class Findings:
     async def states(self, ids: Iterable[bytes], fields: Iterable[str]) -> dict[bytes, Document]:
         return await _by_id(self._store.state_graph.states, ids, dict.fromkeys(fields, True))
 
-    async def links_between(
+    async def references(
         self, sources: Iterable[bytes], urls: Iterable[str]
     ) -> dict[bytes, Document]:
         """Pages with only those of their links that lead to one of the URLs."""
-        wanted = {"$in": ["$$this.url", {"$literal": list(urls)}]}
-        links = {"$filter": {"input": "$links", "cond": wanted}}
-        return await _by_id(self._pages, sources, {"url": True, "links": links})
+        return await _by_id(self._pages, sources, _references_to(list(urls)))
+
+    def scan_references(self, urls: Sequence[str]) -> AsyncIterator[list[Document]]:
+        """At least the pages that name one of the URLs, with at least their links to them."""
+        if len(urls) > _URLS_PER_FILTER:
+            return self.scan(LIVE, ("url", "links", "assets", "asset_lines"))
+        naming = {"$or": [{"links.url": {"$in": urls}}, {"assets": {"$in": urls}}]}
+        return self.scan({**LIVE, **naming}, _references_to(urls))
+
+    async def unrequested(self, pass_number: int) -> AsyncIterator[list[str]]:
+        """The URLs that a pass has queued, and has no page for yet."""
+        queued = {"todo": pass_number, "sitemap": {"$ne": True}}
+        async for entries in self.scan(queued, ["url"], "frontier"):
+            ids = [entry["_id"] for entry in entries]
+            seen = await self.pages(
+                ids, ["_id"], {"$or": [{"pass": pass_number}, ended_as(UNVERIFIED)]}
+            )
+            yield [entry["url"] for entry in entries if entry["_id"] not in seen]
+
+    async def shared_values(self, query: Document, field: str) -> dict[str, int]:
+        """The values that several of the matching pages have, each with their number."""
+        group = {"_id": f"${field}", "pages": {"$sum": 1}}
+        rows = await self._pages.aggregate(
+            [{"$match": query}, {"$group": group}, {"$match": {"pages": {"$gt": 1}}}]
+        )
+        return {row["_id"]: row["pages"] for row in rows}
+
+    async def own_hosts(self) -> set[str]:
+        rows = await self._pages.aggregate([{"$match": OWN}, {"$group": {"_id": "$host"}}])
+        return {row["_id"] for row in rows}
 
     async def states_starting(self, hex_prefix: str) -> list[bytes]:
         """Up to two state ids, which is enough to tell whether a prefix is unique."""
@@ -140,6 +176,11 @@ class Findings:
                     yield page, zstd.decompress(first["zstd"])
                 elif first and (body := await self._store.pages.read_body(page["content_hash"])):
                     yield page, body
+
+
+def _references_to(urls: Sequence[str]) -> Document:
+    links = {"$filter": {"input": "$links", "cond": {"$in": ["$$this.url", {"$literal": urls}]}}}
+    return {"url": True, "links": links, "assets": True, "asset_lines": True}
 
 
 async def _by_id(

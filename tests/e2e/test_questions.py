@@ -159,6 +159,48 @@ def test_each_outcome_has_its_question(crawl):
     assert [own[name] for name in pages] == [1, 0, 1, 1] and outside["blocked"] == 1
 
 
+def test_queued_urls_are_unverified_and_writes_are_listed(crawl):
+    store(crawl, [page("/", "/later")])
+    crawl.db.frontier.insert_many(
+        {"_id": guid(SITE + path), "url": SITE + path, "todo": 1} for path in ("/", "/later")
+    )
+    (row,) = ask(crawl, "unverified")
+    assert (paths([row]), row["error"]) == (["/later"], "not requested yet")
+    assert paths(row["linked_from"]) == ["/"]
+    write = {"method": "PUT", "url": SITE + "/a", "sent": False, "rule": "on load", "count": 2}
+    crawl.db.writes.insert_many({**write, "pass": number} for number in (0, 1))
+    assert ask(crawl, "writes") == [write]
+
+
+def test_broken_links_by_the_page_that_holds_them(crawl):
+    invalid = [{"url": "http://exa mple.com/", "text": "Typo", "line": 3}]
+    links = {**link("/lost"), "line": 9}, {**link("/moved"), "line": 7}
+    used = {"assets": [SITE + "/a.png", SITE + "/lost"], "asset_lines": [1, 4]}
+    store(
+        crawl,
+        [
+            page("/", *links, invalid_links=invalid),
+            page("/other", **used),
+            page("/moved", to="/lost"),
+            page("/lost", status=404),
+            page("/listed", status=404, in_sitemap=True),
+        ],
+    )
+    assert paths(ask(crawl, "broken")) == ["/lost", "http://exa mple.com/", "/listed"]
+    assert {
+        row["url"]: [(each["line"], each["url"], each["via"]) for each in row["links"]]
+        for row in ask(crawl, "broken", "--by-page")
+    } == {
+        SITE + "/": [
+            (3, "http://exa mple.com/", None),
+            (7, SITE + "/lost", SITE + "/moved"),
+            (9, SITE + "/lost", None),
+        ],
+        SITE + "/other": [(4, SITE + "/lost", None)],
+        "(a seed or a sitemap)": [(None, SITE + "/listed", None)],
+    }
+
+
 def test_an_incomplete_crawl_never_reads_as_a_clean_one(crawl):
     store(crawl, [page("/")])
     crawl.db.meta.update_one({}, {"$set": {"gaps": ["sitemap"]}})
@@ -227,6 +269,7 @@ def test_near_duplicates(crawl):
             page("/b", minhash=slots(100, 2)),
             page("/far", minhash=slots(70, 3)),
             page("/checked", minhash=slots(128, 1), check_only=True),
+            page("/declared-copy", minhash=slots(128, 1), canonical=SITE + "/a"),
             page("/none", minhash=None),
             page("/absent"),
             *(page(path, minhash=slots(0, 0), content_hash="00" * 16) for path in ("/x", "/y")),
@@ -285,6 +328,9 @@ def test_bad_input_gets_one_line(crawl):
         (["query", crawl.name, "inlinks", SITE + "/nowhere"], "has no page"),
         (["query", crawl.name, "path", "abc", "def"], "has no state"),
         (["query", crawl.name, "top", "--limit", "many"], "--limit"),
+        (["query", crawl.name, "audit", "titel"], "unknown check 'titel'"),
+        (["query", crawl.name, "top", "--by-page"], "--by-page needs"),
+        (["query", crawl.name, "top", "--baseline", "absent.json"], "cannot read the baseline"),
         (["export", crawl.name, "--format", "xls", "-o", "out"], "unknown format"),
         (
             ["export", crawl.name, "--format", "dot", "--table", "links", "-o", "out"],
@@ -298,7 +344,7 @@ def test_bad_input_gets_one_line(crawl):
 
 def test_commands_load_without_the_heavy_libraries():
     modules = ", ".join(
-        f"crawlproj.commands.{name}" for name in ("analyze", "query", "report", "export")
+        f"crawlproj.commands.{name}" for name in ("analyze", "query", "diff", "report", "export")
     )
     check = f"import sys, {modules}; assert not {{'numpy', 'scipy', 'pyarrow'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], cwd=ROOT, check=True)

@@ -36,7 +36,7 @@ def page(path, *links, to=None, **fields):
     return {**stored, "outcome": outcome_of(stored)}
 
 
-def store(crawl, pages, spider="links"):
+def store(crawl, pages, spider="links", **options):
     progress = {"pass": 1, "state": FINISHED, "counters": {}, "fence": 0, "first_seed": f"{SITE}/"}
     passes = [{"number": 1, "started_at": datetime.now(UTC)}]
     crawl.db.meta.insert_one(
@@ -44,7 +44,7 @@ def store(crawl, pages, spider="links"):
             "_id": META_ID,
             "format": FORMAT,
             "spider": spider,
-            "options": {},
+            "options": options,
             "passes": passes,
             **progress,
         }

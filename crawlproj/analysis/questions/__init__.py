@@ -10,40 +10,67 @@ if TYPE_CHECKING:
     from crawlproj.analysis.subject import Subject
 
 
+USUAL_LIMIT = 1000
+
+
 class Question(NamedTuple):
     module: str  # has `async def NAME(subject, *arguments, limit) -> Answer`
     meaning: str
-    arguments: tuple[str, ...] = ()
-    limit: int = 1000
+    arguments: tuple[str, ...] = ()  # those in brackets are optional
+    limit: int = USUAL_LIMIT
+    key: tuple[str, ...] = ("url",)  # the columns by which a baseline knows a row again
 
 
 QUESTIONS = {
-    "broken": Question("links", "broken links, with the pages and texts that point to them"),
-    "blocked": Question("links", "URLs whose site turned the crawler away"),
-    "skipped": Question("links", "URLs that one of the crawler's rules left out, with the rule"),
-    "unverified": Question("links", "URLs that could not be checked, with the reason"),
+    "broken": Question("outcomes", "broken links, with the pages and texts that point to them"),
+    "blocked": Question("outcomes", "URLs whose site turned the crawler away"),
+    "skipped": Question("outcomes", "URLs that one of the crawler's rules left out, with the rule"),
+    "unverified": Question("outcomes", "URLs that could not be checked, with the reason"),
+    "audit": Question(
+        "audit",
+        "what to mend for visitors and search engines, the worst first",
+        ("[CHECKS]",),
+        key=("check", "url", "target"),
+    ),
+    "search": Question(
+        "search", "pages by the words in them, the best first", ("WORDS",), limit=20
+    ),
+    "writes": Question(
+        "pages", "the writes that the last pass sent or held back", key=("method", "url", "sent")
+    ),
     "redirects": Question("redirects", "redirect chains and loops"),
     "inlinks": Question("links", "the links to a URL", ("URL",)),
     "outlinks": Question("links", "the links on a page", ("URL",), limit=0),
     "path": Question("paths", "the fewest clicks between pages or states", ("FROM", "TO"), limit=0),
     "top": Question("pages", "pages by PageRank", limit=20),
     "orphans": Question("pages", "pages in a sitemap that nothing links to"),
-    "duplicates": Question("duplicates", "pages with the same or nearly the same content"),
-    "hosts": Question("pages", "pages and outcomes by host"),
-    "changes": Question("pages", "what the last pass found new, changed or gone"),
-    "errors": Question("states", "JavaScript errors, with the clicks that reproduce them"),
+    "duplicates": Question(
+        "duplicates", "pages with the same or nearly the same content", key=("kind", "pages")
+    ),
+    "hosts": Question("pages", "pages and outcomes by host", key=("host",)),
+    "changes": Question(
+        "pages", "what the last pass found new, changed or gone", key=("change", "url")
+    ),
+    "errors": Question(
+        "states",
+        "JavaScript errors, with the clicks that reproduce them",
+        key=("kind", "message", "url"),
+    ),
 }
 
 
-async def ask(subject: "Subject", name: str, *arguments: str, limit: int | None = None) -> "Answer":
-    """A `limit` of 0 asks for all rows, and None for the question's usual number."""
-    question = QUESTIONS.get(name)
-    if question is None:
+def question_named(name: str) -> Question:
+    if name not in QUESTIONS:
         raise UsageError(f"unknown question {name!r}: ask one of {', '.join(QUESTIONS)}")
-    if len(arguments) != len(question.arguments):
+    return QUESTIONS[name]
+
+
+async def ask(subject: "Subject", name: str, *arguments: str, limit: int) -> "Answer":
+    """A `limit` of 0 asks for all rows."""
+    question = question_named(name)
+    needed = sum(not argument.startswith("[") for argument in question.arguments)
+    if not needed <= len(arguments) <= len(question.arguments):
         raise UsageError(f"expected {' '.join(('CRAWL', name, *question.arguments))}")
     answerer = getattr(import_module(f"{__name__}.{question.module}"), name)
-    answer: Answer = await answerer(
-        subject, *arguments, limit=question.limit if limit is None else limit
-    )
+    answer: Answer = await answerer(subject, *arguments, limit=limit)
     return answer

@@ -2,7 +2,7 @@
 
 import csv
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +26,9 @@ class Answer:
     nested: str | None = None
     nested_columns: dict[str, str] = field(default_factory=dict)
     nested_left_out: int = 0
+    unprinted: Sequence[str] = ()  # columns for programs, which a terminal has no room for
+    notes: Sequence[str] = ()  # sentences for standard error
+    gaps: Sequence[str] = ()  # why the crawl is incomplete for this question in particular
 
     def __post_init__(self) -> None:
         kept = [*self.columns, self.nested] if self.nested else self.columns
@@ -51,15 +54,36 @@ class Answer:
         return " ".join(notes) or None
 
     def print_table(self) -> None:
-        lines: list[list[object]] = [
-            [*map(in_words, self.headings, line)] for line in self.lines(repeat=False)
-        ]
-        print_table(self.headings, lines)
+        shown = {name: n for n, name in enumerate(self.headings) if name not in self.unprinted}
+        lines = self.lines(repeat=False)
+        print_table(
+            [*shown], [[in_words(name, line[n]) for name, n in shown.items()] for line in lines]
+        )
 
     def print_csv(self) -> None:
         writer = csv.writer(sys.stdout)
         writer.writerow(self.headings)
         writer.writerows(map(csv_cell, line) for line in self.lines(repeat=True))
+
+
+class Shortlist:
+    """Counts all rows, and keeps the first `limit` in the given order. A limit of 0 keeps all."""
+
+    def __init__(self, limit: int, order: Callable[[Document], Any]) -> None:
+        self.total = 0
+        self._limit = limit
+        self._order = order
+        self._rows: list[Document] = []
+
+    def add(self, rows: list[Document]) -> None:
+        self.total += len(rows)
+        self._rows += rows
+        if 0 < 2 * self._limit < len(self._rows):
+            self._rows = self.rows
+
+    @property
+    def rows(self) -> list[Document]:
+        return sorted(self._rows, key=self._order)[: self._limit or None]
 
 
 def in_words(column: str, value: object) -> object:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from crawlproj.analysis.questions.answer import Answer
+from crawlproj.analysis.questions.answer import Answer, Shortlist
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
 from crawlproj.store.findings import BY_CHANGE, IN_SITEMAP, changed_in
@@ -46,6 +46,15 @@ async def hosts(subject: Subject, *, limit: int) -> Answer:
     largest = sorted(counts, key=lambda host: (-counts[host]["pages"], host))[: limit or None]
     rows = [{"host": host, **{name: counts[host][name] for name in columns}} for host in largest]
     return Answer(("host", *columns), rows, len(counts))
+
+
+async def writes(subject: Subject, *, limit: int) -> Answer:
+    """Those that were sent come first."""
+    columns = ("method", "url", "sent", "rule", "count")
+    found = Shortlist(limit, lambda row: (not row["sent"], row["url"], row["method"]))
+    async for rows in subject.findings.scan({"pass": subject.meta["pass"]}, columns, "writes"):
+        found.add(rows)
+    return Answer(columns, found.rows, found.total)
 
 
 async def changes(subject: Subject, *, limit: int) -> Answer:

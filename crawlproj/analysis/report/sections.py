@@ -47,7 +47,7 @@ async def problems(subject: Subject) -> Section:
     tables = []
     for question, (title, tone, note) in _PROBLEMS.items():
         if question != "errors" or subject.has_states:
-            answer = await ask(subject, question)
+            answer = await ask(subject, question, limit=1000)
             figures.append((title, answer.total, tone if answer.total else "good"))
             if answer.total:
                 tables.append(table(title, answer, note=note, command=question))

@@ -1,0 +1,97 @@
+"""The pages that lead to a URL: by a link, as an asset, or through redirects."""
+
+from collections.abc import Sequence
+
+from crawlproj.analysis.subject import Subject
+from crawlproj.store.connection import Document
+from crawlproj.store.findings import Selection
+from crawlproj.store.ids import guid
+
+_FEWEST_EACH = 5
+_MOST_REDIRECTS = 20
+_URLS_PER_READ = 200
+
+
+async def add_referrers(subject: Subject, rows: Sequence[Document], room: int) -> None:
+    """Give each page `referrers`, and `linked_from` as far as `room` lasts for all. 0 is no limit.
+
+    What needs mending is on the pages behind a redirect, so those are listed too.
+    """
+    for row in rows:
+        row.update(linked_from=[], referrers=0)
+    leading_to = {row["url"]: row for row in rows}
+    seen = set(leading_to)
+    for _ in range(_MOST_REDIRECTS):
+        if not leading_to:
+            return
+        each = room and await _fair_share(subject, list(leading_to), room)
+        found = await referrers_of_pages(subject, list(leading_to), each)
+        redirects = {}
+        for url, row in leading_to.items():
+            row["referrers"] += found[url].total
+            for link in found[url].rows:
+                row["linked_from"].append({**link, "via": None if url == row["url"] else url})
+                if link["rel"] == "redirect" and link["url"] not in seen:
+                    redirects[link["url"]] = row
+        seen.update(leading_to := redirects)
+
+
+async def _fair_share(subject: Subject, urls: Sequence[str], room: int) -> int:
+    """How many referrers each may list, where what short lists leave goes to the long ones."""
+    ids = [*map(guid, urls)]
+    linking, using = await subject.sources("links", ids, 1), await subject.sources("uses", ids, 1)
+    totals = sorted(linking[id].total + using[id].total for id in ids)
+    for done, total in enumerate(totals):
+        share = room // (len(totals) - done)
+        if total > share:
+            return max(share, _FEWEST_EACH)
+        room -= total
+    return 0
+
+
+async def referrers_of_pages(
+    subject: Subject, urls: Sequence[str], limit: int
+) -> dict[str, Selection]:
+    """For pages of the crawl, from the analysis: the best ranked first."""
+    ids = [*map(guid, urls)]
+    linking = await subject.sources("links", ids, limit)
+    using = await subject.sources("uses", ids, limit)
+    found = {}
+    for start in range(0, len(urls), _URLS_PER_READ):
+        batch = {url: guid(url) for url in urls[start : start + _URLS_PER_READ]}
+        sources = (source for id in batch.values() for source in linking[id].ids + using[id].ids)
+        pages = await subject.findings.references(sources, batch)
+        for url, id in batch.items():
+            rows = [
+                _reference(pages[source], url, is_use=is_use)
+                for some, is_use in ((linking[id], False), (using[id], True))
+                for source in some.ids
+            ]
+            found[url] = Selection(rows[: limit or None], linking[id].total + using[id].total)
+    return found
+
+
+async def referrers_of_others(
+    subject: Subject, urls: Sequence[str], limit: int
+) -> dict[str, Selection]:
+    """For URLs that are no pages, and so are not in the analysis. This reads every page."""
+    rows: dict[str, list[Document]] = {url: [] for url in urls}
+    totals = dict.fromkeys(urls, 0)
+    async for pages in subject.findings.scan_references(urls):
+        for page in pages:
+            targets = {link["url"] for link in page["links"]}.union(page.get("assets") or ())
+            for url in targets & rows.keys():
+                totals[url] += 1
+                if not limit or totals[url] <= limit:
+                    rows[url].append(_reference(page, url, is_use=False))
+    return {url: Selection(rows[url], totals[url]) for url in urls}
+
+
+def _reference(page: Document, target: str, *, is_use: bool) -> Document:
+    for link in page["links"]:
+        if link["url"] == target and (link.get("declared") or not is_use):
+            break
+    else:
+        lines = dict(zip(page.get("assets") or (), page.get("asset_lines") or (), strict=False))
+        link = {"text": "", "rel": "asset", "line": lines.get(target)}
+    return {"url": page["url"], "text": link["text"], "rel": link["rel"], "line": link.get("line")}
