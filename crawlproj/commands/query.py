@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from crawlproj.analysis.presenter import Presenter, add_answer_options
 from crawlproj.analysis.questions import QUESTIONS, ask, question_named
 from crawlproj.cli.command import StoreCommand
+from crawlproj.errors import UsageError
 
 if TYPE_CHECKING:
     from crawlproj.store.connection import Connection
@@ -42,6 +43,8 @@ class Command(StoreCommand):
         from crawlproj.store.outcomes import why_incomplete
 
         question = question_named(args[1])
+        if opts.by_page and not question.has_referrers:
+            raise UsageError("--by-page needs a question about links, such as broken")
         presenter = Presenter(opts, question.key, question.limit)
         subject = await Subject.find(connection, args[0])
         answer = await ask(subject, *args[1:], limit=0 if opts.by_page else presenter.rows_needed)

@@ -1,10 +1,8 @@
 """The audit, the search, and the forms of an answer for CI."""
 
-import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 from lxml import etree
 
@@ -122,13 +120,13 @@ def test_junit_keeps_crawled_text_as_text(crawl):
 def test_the_documented_recipe_for_ci(crawl, serve):
     manual = (ROOT / "docs/analysis.md").read_text().partition("## Checks in CI")[2]
     accept, check = re.findall(r"```sh\n(.*?)```", manual, re.S)[:2]
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    program = f'crawlproj() {{ "{sys.executable}" -m crawlproj "$@"; }}\n'
 
     def run(script, routes):
         script = script.replace("=site", f"={crawl.name}").replace(" site ", f" {crawl.name} ")
         crawl.db.client.drop_database(crawl.name)
-        env = {**crawl.env, "PATH": path, "SITE": serve(routes).url}
-        return subprocess.run(["sh", "-ec", script], cwd=crawl.folder, env=env).returncode
+        env = {**crawl.env, "SITE": serve(routes).url}
+        return subprocess.run(["sh", "-ec", program + script], cwd=crawl.folder, env=env).returncode
 
     assert run(accept, {"/": html("/known")}) == 0
     assert run(check, {"/": html("/known", "/a"), "/a": html("/known")}) == 0

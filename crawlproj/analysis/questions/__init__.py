@@ -20,6 +20,10 @@ class Question(NamedTuple):
     limit: int = USUAL_LIMIT
     key: tuple[str, ...] = ("url",)  # the columns by which a baseline knows a row again
 
+    @property
+    def has_referrers(self) -> bool:
+        return self.module in ("outcomes", "anchors")
+
 
 QUESTIONS = {
     "broken": Question("outcomes", "broken links, with the pages and texts that point to them"),

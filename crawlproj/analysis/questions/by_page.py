@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from crawlproj.analysis.questions.answer import Answer
-from crawlproj.errors import UsageError
 from crawlproj.store.connection import Document
 
 _NO_PAGE = "(a seed or a sitemap)"
@@ -11,8 +10,6 @@ _NO_PAGE = "(a seed or a sitemap)"
 
 def by_page(answer: Answer) -> Answer:
     """The page with the most such links comes first, and its links are in source order."""
-    if answer.nested != "linked_from":
-        raise UsageError("--by-page needs a question whose rows have the pages that link to them")
     facts = [name for name in answer.columns if name not in ("url", "referrers")]
     places = [name for name in answer.nested_columns.values() if name != "url"]
     held: defaultdict[str, list[Document]] = defaultdict(list)
