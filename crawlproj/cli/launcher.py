@@ -72,13 +72,14 @@ async def _open_pass(store: CrawlStore, config: Config, options: Options) -> Doc
 def _start_worker(config: Config, options: Options, settings: list[str]) -> subprocess.Popen[bytes]:
     arguments = {**options.given, "crawl": options.crawl}
     logins = {**(config.logins or {}), **(options.seeds.credentials if options.seeds else {})}
+    tokens = " ".join([*(options.seeds.tokens.urls if options.seeds else ()), *config.seed_tokens])
     return start_module(
         "scrapy",
         "crawl",
         options.spider,
         *(f"-a{name}={value}" for name, value in arguments.items()),
         *(f"-s{setting}" for setting in [*settings, "CRAWL_IN_TEAM=1"]),
-        env={**os.environ, "CRAWL_LOGINS": json.dumps(logins)},
+        env={**os.environ, "CRAWL_LOGINS": json.dumps(logins), "CRAWL_SEED_TOKENS": tokens},
         stdin=subprocess.PIPE,
         stderr=None,
     )

@@ -16,7 +16,7 @@ from platformdirs import user_data_path
 
 from crawlproj.config.options import seconds, whole_number
 from crawlproj.errors import UsageError
-from crawlproj.web.urls import origin_of, resolve_key
+from crawlproj.web.urls import origin_of, resolve, resolve_key, split_credentials
 
 if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
@@ -58,6 +58,13 @@ def _origin(text: str) -> str:
     if (url := resolve_key(text)) is None:
         raise ValueError("expected an origin such as https://example.org")
     return origin_of(url)
+
+
+def _urls(text: str) -> tuple[str, ...]:
+    urls = [resolve(word) for word in text.split()]
+    if None in urls:
+        raise ValueError("expected http(s) URLs, with white space between them")
+    return tuple(split_credentials(url)[0] for url in urls if url)
 
 
 def _login(text: str) -> str:
@@ -118,6 +125,7 @@ class Config:
     proxy: str | None = _setting("CRAWL_PROXY", None, _proxy)
     auth: str | None = _setting("CRAWL_AUTH", None, _login)
     logins: dict[str, str] | None = _setting("CRAWL_LOGINS", None, _logins)
+    seed_tokens: tuple[str, ...] = _setting("CRAWL_SEED_TOKENS", (), _urls)
     headers: dict[str, str] | None = _setting("CRAWL_HEADERS", None, _headers)
     cookies: str | None = _setting("CRAWL_COOKIES", None, _header_value)
     auth_origin: str | None = _setting("CRAWL_AUTH_ORIGIN", None, _origin)

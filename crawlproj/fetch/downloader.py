@@ -11,6 +11,8 @@ from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
 from crawlproj.fetch.tickets import ticket_of
+from crawlproj.fetch.tokens import with_tokens
+from crawlproj.runtime.run import Run
 from crawlproj.runtime.scrapy_internals import LeanMiddlewares
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ class DirectDownloader(Downloader):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self.middleware = LeanMiddlewares.from_crawler(crawler)
+        self._send = with_tokens(Run.from_crawler(crawler), self.handlers.download_request_async)
         self._transfers: dict[Request, asyncio.Task[Response | Request]] = {}
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
@@ -30,9 +33,7 @@ class DirectDownloader(Downloader):
 
     async def _fetch(self, request: Request) -> Response | Request:
         try:
-            return await self.middleware.download_async(
-                self.handlers.download_request_async, request
-            )
+            return await self.middleware.download_async(self._send, request)
         finally:
             self.active.discard(request)
             del self._transfers[request]
