@@ -2,13 +2,14 @@
 
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 from urllib.request import ProxyHandler, build_opener
 
 from benchmarks.harness import ROOT, free_port, outside_project, wait_for_port
@@ -139,20 +140,48 @@ def replica_set(folder):
 
 @contextmanager
 def sharded_cluster(folder):
-    """Yields the URI of a mongos in front of two shards."""
+    """Yields the administrator's URI of a mongos in front of two shards."""
     import pymongo
 
+    key = folder / "key"
+    key.touch(0o600)
+    key.write_text(secrets.token_hex())
+    secured = f"--keyFile={key}"
     with ExitStack() as stack:
-        (config,), port = _start_set(stack, folder, "config", 1, "--configsvr"), free_port()
+        (config,), port = (
+            _start_set(stack, folder, "config", 1, "--configsvr", secured),
+            free_port(),
+        )
         command = [
             installed_programs(CLUSTER_VERSION) / "mongos",
             f"--configdb=config/{config}",
             f"--port={port}",
         ]
-        command += ["--bind_ip=127.0.0.1", "--nounixsocket"]
+        command += ["--bind_ip=127.0.0.1", "--nounixsocket", secured]
         stack.enter_context(running(command, port, folder / "mongos"))
-        with pymongo.MongoClient("127.0.0.1", port) as client:
+        uri = add_user(f"mongodb://127.0.0.1:{port}", "admin", "root")
+        with pymongo.MongoClient(uri) as client:
             for name in ("a", "b"):
-                (member,) = _start_set(stack, folder, name, 1, "--shardsvr")
+                (member,) = _start_set(stack, folder, name, 1, "--shardsvr", secured)
                 client.admin.command("addShard", f"{name}/{member}")
-        yield f"mongodb://127.0.0.1:{port}"
+        yield uri
+
+
+@contextmanager
+def secured_server(folder):
+    """Yields the administrator's URI of one mongod that asks for a login."""
+    port = free_port()
+    command = [installed_programs(CLUSTER_VERSION) / "mongod", "--auth", f"--port={port}"]
+    command += ["--dbpath=.", "--bind_ip=127.0.0.1", "--nounixsocket"]
+    with running(command, port, folder):
+        yield add_user(f"mongodb://127.0.0.1:{port}", "admin", "root")
+
+
+def add_user(uri, database, *roles):
+    """Returns the new user's URI. A server lets its first user be made from loopback."""
+    import pymongo
+
+    name = f"user{secrets.token_hex(4)}"
+    with pymongo.MongoClient(uri) as client:
+        client[database].command("createUser", name, pwd="hunter2", roles=list(roles))
+    return f"mongodb://{name}:hunter2@{urlsplit(uri).netloc.rpartition('@')[2]}/{database}"

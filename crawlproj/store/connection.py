@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any, TypeVar
 
 from pymongo import AsyncMongoClient, ReadPreference, UpdateMany, UpdateOne, WriteConcern
@@ -33,8 +32,8 @@ _PASSING_CODES = frozenset(
     {6, 7, 43, 64, 89, 91, 133, 134, 175, 189, 262, 9001, 10107, 11600, 11601, 11602, 13435, 13436}
 )
 _RETRY_SECONDS = 0.25
+_REPORT_SECONDS = 1
 _AUTHENTICATION_FAILED = (18, 8000)
-_CLOSING_FILES_SECONDS = 5
 
 
 class Connection:
@@ -47,6 +46,7 @@ class Connection:
     def __init__(self, config: Config, *, adds_data: bool = True) -> None:
         self._config = config
         self._adds_data = adds_data
+        self._next_report = 0.0
         self.down_since: float | None = None
         self.embedded = None if config.mongo_uri else EmbeddedServer(config.data_dir)
         self.uri = self.embedded.uri if self.embedded else str(config.mongo_uri)
@@ -128,18 +128,10 @@ class Connection:
                     await self.embedded.wait_until_ready()
             else:
                 self.down_since = None
+                if self.embedded and time.monotonic() > self._next_report:
+                    self._next_report = time.monotonic() + _REPORT_SECONDS
+                    self.embedded.report_crashes()
                 return result
-
-    async def make_room_for_crawl(self) -> None:
-        """Have the embedded mongod close idle files, since it aborts at its limit."""
-        deadline = time.monotonic() + _CLOSING_FILES_SECONDS
-        while self.embedded and time.monotonic() < deadline:
-            status = await self.run(partial(self.client.admin.command, "serverStatus"))
-            files = status["wiredTiger"]["connection"]["files currently open"]
-            if self.embedded.has_room_beside(files + status["connections"]["current"]):
-                return
-            await self.run(partial(self.client.admin.command, "fsync"))  # only clean ones close
-            await asyncio.sleep(_RETRY_SECONDS)
 
     async def expect_answer(self, seconds: float) -> None:
         """Tell a slow MongoDB from an absent one, for a run that cannot wait for it to return."""

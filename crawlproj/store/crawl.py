@@ -9,6 +9,7 @@ from crawlproj.errors import StoreError, UsageError
 from crawlproj.store import frontier, hosts, leases
 from crawlproj.store.connection import Connection, Document, Table
 from crawlproj.store.denials import NotAllowed
+from crawlproj.store.housekeeping import free_dropped_files, make_room_for_crawl
 from crawlproj.store.meta import FORMAT, MetaTable
 from crawlproj.store.pages import PagesTable
 from crawlproj.store.script_groups import ScriptGroupsTable
@@ -43,7 +44,7 @@ class CrawlStore:
 
     async def read_meta(self) -> Document | None:
         """The crawl's `meta`, or None for an empty database. One with other data is refused."""
-        await self.connection.make_room_for_crawl()
+        await make_room_for_crawl(self.connection)
         names = await self._collection_names()
         meta = await self.meta.read()
         if meta is None and names and (names != ["meta"] or await self.table("meta").count({})):
@@ -87,6 +88,7 @@ class CrawlStore:
             for name in sorted(await self._collection_names(), key=lambda name: name == "meta"):
                 table = self.table(name)
                 await table.run(table.collection.drop)
+        await free_dropped_files(self.connection)
 
     async def _collection_names(self) -> list[str]:
         listing = self.connection.database(self.name).list_collection_names
@@ -111,7 +113,7 @@ async def list_crawls(connection: Connection, prefix: str = "") -> AsyncIterator
         return
     for name in sorted(await connection.run(connection.client.list_database_names)):
         if name.startswith(prefix) and name not in _SERVERS_OWN:
-            await connection.make_room_for_crawl()
+            await make_room_for_crawl(connection)
             store, meta = CrawlStore(connection, name), None
             with suppress(NotAllowed):
                 meta = await store.meta.read()

@@ -28,7 +28,6 @@ CACHE_GIGABYTES = 1
 # Short enough for a socket, and with nothing that mongod or a URI would take for a separator.
 _PLAIN_PATH = re.compile(r"[\w ./-]{1,100}", re.ASCII)
 _SOCKET = "mongodb.sock"
-_FILES_OF_A_CRAWL = 32
 
 
 class EmbeddedServer:
@@ -97,7 +96,6 @@ class EmbeddedServer:
                 if self._supervisor.returncode is not None:
                     self._start_supervisor()
             await asyncio.sleep(0.005)
-        self._report_crashes()
 
     def _raise_if_given_up(self, by_own_supervisor: bool) -> None:
         crashes = [each for each in read_crashes(self.folder) if each.time > self._reported_until]
@@ -108,16 +106,13 @@ class EmbeddedServer:
                 f"the embedded MongoDB keeps failing ({cause}see {self.folder / 'mongod.log'})"
             )
 
-    def _report_crashes(self) -> None:
+    def report_crashes(self) -> None:
+        """The driver rides out most restarts unnoticed, so users keep asking."""
         crashes = read_crashes(self.folder)
         for crash in crashes:
             if crash.time > self._reported_until and not crashes[-1].is_final:
                 logger.warning("The embedded MongoDB died (%s) and was restarted", crash.cause)
                 self._reported_until = crash.time
-
-    def has_room_beside(self, open_files: int) -> bool:
-        """Whether mongod can open one more crawl."""
-        return open_files + _FILES_OF_A_CRAWL < open_files_allowed() * 3 // 4
 
     def check_space(self) -> None:
         if self._reserve.is_disk_full:
@@ -128,7 +123,7 @@ class EmbeddedServer:
 
     def release(self) -> None:
         if self._hold:
-            self._report_crashes()  # the driver rides out some of them unnoticed
+            self.report_crashes()
             self._hold.close()
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from pymongo import MongoClient
 
-from benchmarks.clusters import replica_set, sharded_cluster
+from benchmarks.clusters import add_user, replica_set, sharded_cluster
 from tests.support.processes import wait_until
 
 
@@ -34,6 +34,15 @@ def test_the_graph_is_exact_on_two_shards(crawl, mirrors, tmp_path):
         ranks = sorted(crawl.field("pagerank").values(), reverse=True)
         assert sum(ranks) == pytest.approx(1)
         assert [page["pagerank"] for page in top] == pytest.approx(ranks[:5])
+
+        # The same cluster, for a user who may write one database and not shard it.
+        crawl.name = "mine"
+        use(crawl, client, add_user(uri, "mine", "readWrite"))
+        assert "stays on one shard" in crawl(" ".join(site.mirrors)).err
+        assert crawl.graph() == site.graph_of_mirrors()
+        assert json.loads(crawl.command("query", "mine", "top", "--json"))
+        crawl.command("drop", "mine")
+        assert not crawl.db.list_collection_names()
 
 
 def test_the_graph_is_exact_when_the_primary_is_killed(crawl, mirrors, tmp_path):
