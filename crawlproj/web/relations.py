@@ -13,9 +13,10 @@ _LONGEST_REFERENCE = 8192
 _FOLLOWED = frozenset({"next", "prev", "previous", "canonical"})
 
 _REFRESH = re.compile(r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:(['\"])(.*?)(?:\1|$)|(.+))", re.I)
-# RFC 8288. A comma parts links only outside brackets and quotes.
-_LINK_VALUE = re.compile(r"""<([^<>]*)>((?:[^,"<]|"(?:[^"\\]|\\.)*")*)""")
-_PARAMETER = re.compile(r""";\s*([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;\s]*))""")
+# RFC 8288. A comma parts links only outside brackets and quotes. The bound on a quoted string
+# keeps a header of unclosed quotes from taking quadratic time.
+_LINK_VALUE = re.compile(r"""<([^<>]*)>((?:[^,"<]|"(?:[^"\\]|\\.){0,500}")*)""")
+_PARAMETER = re.compile(r""";\s*([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.){0,500})"|([^;\s]*))""")
 
 
 class Relation(NamedTuple):
