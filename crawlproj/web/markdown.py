@@ -3,9 +3,10 @@
 import logging
 import re
 import warnings
+from itertools import islice
 from typing import Any
 
-from turbohtml import Document, Markdown, Node
+from turbohtml import Document, Element, Markdown, Node, Text
 
 from crawlproj.web.main_content import main_content
 from crawlproj.web.secrets import without_logins
@@ -30,7 +31,10 @@ _MARKS_OF_A_MANUAL = ", ".join(
 )
 _ARTICLE_DATA = re.compile(r'"@type"\s*:\s*\[?\s*"\w*(?:Article|Posting)"')
 _GUTTERS = ".linenos, .lineno, .linenodiv, .line-numbers-rows, td.gutter, td.rouge-gutter"
-_STYLE = Markdown(links=Markdown.Links(autolink=False))
+_LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-(?!default|none)([\w+#]+)")
+_LAYOUT_TABLES = "table:has(pre, h1, h2, h3, h4, h5, h6), table:has(table):not(:has(> * > tr > th))"
+# By default a list in a cell stays HTML, with its event handlers.
+_STYLE = Markdown(links=Markdown.Links(autolink=False), tables=Markdown.Tables(cell_blocks="text"))
 
 logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
 
@@ -41,14 +45,21 @@ def markdown_fields(
     """`markdown`, and `cut` if it is too long."""
     tree = parse_html(body, content_type, flatten=flatten)
     is_article = _is_article(tree)
-    tree.remove("img[src^='data:' i]").strip_tags("a[href^='javascript:' i]")
     encoding = codec_of(tree.encoding)
-    tree.rewrite_links(lambda link: without_logins(resolve(link, base, encoding) or link))
+    tree.rewrite_links(lambda link: _absolute(link, base, encoding))
+    tree.remove("img[src='']").strip_tags("a[href=''], a:empty")
     text = (is_article and _article(tree)) or _whole(main_content(tree))
     data = text.encode(errors="replace")
     if len(data) > MAX_MARKDOWN_BYTES:
         return {"markdown": data[:MAX_MARKDOWN_BYTES].decode(errors="ignore"), "cut": "text"}
     return {"markdown": text}
+
+
+def _absolute(reference: str, base: str, encoding: str) -> str:
+    """Empty for what could run as code, or bloat the text, where the Markdown is shown."""
+    if url := resolve(reference, base, encoding):
+        return without_logins(url)
+    return reference if reference.startswith(("mailto:", "tel:")) else ""
 
 
 def _is_article(tree: Document) -> bool:
@@ -75,7 +86,24 @@ def _whole(content: Node) -> str:
         if len(sign := link.text.strip()) <= 1 and not sign.isalnum():  # a permalink
             link.extract()
     # A cell of a Markdown table holds one line, so a table that lays out blocks is taken apart.
-    for table in content.select("table:has(pre, h1, h2, h3, h4, h5, h6)"):
+    for table in content.select(_LAYOUT_TABLES):
         for node in [table, *table.select(":scope > *, :scope > * > tr, :scope > * > tr > *")]:
             node.tag = "div"
+    _mark_code_blocks(content)
     return content.to_markdown(_STYLE)
+
+
+def _mark_code_blocks(content: Node) -> None:
+    """Give the renderer the form that it knows: a `pre` whose `code` names its language."""
+    for block in content.select("pre"):
+        classes = (node.attr("class") or "" for node in _with_wrappers(block))
+        if language := _LANGUAGE.search(" ".join(classes)):
+            code = block.select_one("code") or block.wrap_children(Element("code"))
+            code.add_class(f"language-{language[1]}")
+    for code in content.select("code:has(br):not(pre *, table *)"):
+        if code.parent and code.parent.text.strip() == code.text.strip():
+            code.replace_with(Element("pre", children=[Text(code.to_text())]))
+
+
+def _with_wrappers(block: Element) -> list[Element]:
+    return [block, *(node for node in islice(block.ancestors, 2) if isinstance(node, Element))]

@@ -1,6 +1,8 @@
 """`text=true`: what is kept of a manual and of an article, and what is left out."""
 
 import pytest
+from markdown_it import MarkdownIt
+from turbohtml import parse
 
 from crawlproj.web import markdown
 from crawlproj.web.markdown import markdown_fields
@@ -76,3 +78,24 @@ def test_a_text_past_the_limit_is_cut_and_says_so(monkeypatch):
     monkeypatch.setattr(markdown, "MAX_MARKDOWN_BYTES", 5)
     fields = markdown_fields("<p>éééé".encode(), None, "http://site.test/")
     assert fields == {"markdown": "éé", "cut": "text"}
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<div class=highlight-sh><div><pre><b>ls</b> -l</pre></div></div>", "```sh\nls -l\n```"),
+        ("<p><code>\n  one<br>\n  two</code></p>", "```\none\ntwo\n```"),
+    ],
+)
+def test_code_blocks_as_manuals_write_them(markup, expected):
+    assert text_of(markup) == expected
+
+
+@pytest.mark.parametrize("start", ["", "<meta property=og:type content=article>"])
+def test_crawled_text_stays_text_when_the_markdown_is_rendered(start):
+    prose = "A sentence that is long enough to be taken for a part of an article. " * 5
+    markup = f"""{start}<article><p>{prose} &lt;script>a()&lt;/script> <a href="java\nscript:b()">c</a></p>
+    <table><tr><td><ul><li onclick=d()>&lt;img src=x onerror=e()></ul></table><p>{prose}</p></article>"""
+    shown = parse(MarkdownIt("commonmark").enable("table").render(text_of(markup)))
+    assert "<script>a()</script>" in shown.text
+    assert shown.select("script, a, img, [onclick]") == []

@@ -2,7 +2,6 @@
 
 from crawlproj.analysis.questions.answer import Answer
 from crawlproj.analysis.subject import Subject
-from crawlproj.display.terminal import say
 from crawlproj.errors import UsageError
 from crawlproj.store.anchors import AnchorCheck
 from crawlproj.store.connection import Document
@@ -22,8 +21,7 @@ async def anchors(subject: Subject, *, limit: int) -> Answer:
         row["referrers"] += 1
         if not limit or row["referrers"] <= _REFERRERS_SHOWN:
             row["linked_from"].append({"url": miss.source, "line": miss.line})
-    if check.unjudged:
-        say(f"Not checked: {check.unjudged:,} fragments of pages whose anchors were not read.")
+    unjudged = f"Not checked: {check.unjudged:,} fragments of outside, broken or unread pages."
     rows = sorted(found.values(), key=lambda row: (-row["referrers"], row["url"]))[: limit or None]
     for row in rows:
         row["linked_from"].sort(key=lambda link: link["url"])
@@ -34,4 +32,5 @@ async def anchors(subject: Subject, *, limit: int) -> Answer:
         nested="linked_from",
         nested_columns={"source": "url", "line": "line"},
         nested_left_out=sum(row["referrers"] - len(row["linked_from"]) for row in rows),
+        notes=[unjudged] if check.unjudged else [],
     )
