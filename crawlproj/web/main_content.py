@@ -18,12 +18,12 @@ _LANDMARKS = (
 )
 _BOXES = "div, section, ul, ol, aside, header, form"
 _SURROUNDING_NAME = re.compile(
-    r"nav(?:bar|igation|header|footer)|side-?bar|breadcrumb|masthead|"
-    r"(?<![a-z])(?:nav|menu|header|footer|banner|cookies?|consent|toolbar|pagination|pager|toc"
+    r"nav(?:bar|igation|header|footer)|side-?bar|breadcrumb|masthead|tagline|(?:nav|menu)(?![a-z])|"
+    r"(?<![a-z])(?:header|footer|banner|cookies?|consent|toolbar|pagination|pager|toc"
     r"|share|sharing|social|related|newsletter|comments|advert\w*)(?![a-z])",
     re.IGNORECASE,
 )
-_HEADINGS = "h1, h2, h3, h4, h5, h6"
+HEADINGS = "h1, h2, h3, h4, h5, h6"
 _MOSTLY = 0.5
 _ALMOST_ONLY = 0.7
 _LINKS_OF_A_MENU = 3
@@ -66,17 +66,18 @@ def _is_section(node: Element) -> bool:
     """A section's id comes from its heading, which may well be about menus or cookies."""
     if _has_surrounding_name(node, "class"):
         return node.tag == "aside" and node.matches("article *, section *, .footnote")
-    return node.select_one(_HEADINGS) is not None and _link_share(node) < _MOSTLY
+    return node.select_one(HEADINGS) is not None and _link_share(node) < _MOSTLY
 
 
 def _is_menu(node: Element) -> bool:
     """Lists of links under small headings, or a row of them, with little else."""
     if node.tag != "div" or node.select_one("h2, table, dl"):
         return False
-    if len(node.select("a")) < _LINKS_OF_A_MENU:
+    # A list that a paragraph or a heading leads into is part of the text.
+    if len(node.select("a")) < _LINKS_OF_A_MENU or node.matches(f":is(p, {HEADINGS}) + *"):
         return False
     if node.select_one("li > a") and not node.select_one("li p"):
-        return _link_share(node, f"a[href], :is({_HEADINGS}):not(:has(a))") > _MOSTLY
+        return _link_share(node, f"a[href], :is({HEADINGS}):not(:has(a))") > _MOSTLY
     return not node.select_one("p") and _link_share(node) > _ALMOST_ONLY
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from turbohtml import Document, Element, Markdown, Node, Text
 
-from crawlproj.web.main_content import main_content
+from crawlproj.web.main_content import HEADINGS, main_content
 from crawlproj.web.secrets import without_logins
 from crawlproj.web.tree import codec_of, parse_html
 from crawlproj.web.urls import resolve
@@ -32,7 +32,7 @@ _MARKS_OF_A_MANUAL = ", ".join(
 _ARTICLE_DATA = re.compile(r'"@type"\s*:\s*\[?\s*"\w*(?:Article|Posting)"')
 _GUTTERS = ".linenos, .lineno, .linenodiv, .line-numbers-rows, td.gutter, td.rouge-gutter"
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-(?!default|none)([\w+#]+)")
-_LAYOUT_TABLES = "table:has(pre, h1, h2, h3, h4, h5, h6), table:has(table):not(:has(> * > tr > th))"
+_LAYOUT_TABLES = f"table:has(pre, {HEADINGS}), table:has(table):not(:has(> * > tr > th))"
 # By default a list in a cell stays HTML, with its event handlers.
 _STYLE = Markdown(links=Markdown.Links(autolink=False), tables=Markdown.Tables(cell_blocks="text"))
 
@@ -82,9 +82,14 @@ def _article(tree: Document) -> str | None:
 
 def _whole(content: Node) -> str:
     content.remove(_GUTTERS)
-    for link in content.select(":is(h1, h2, h3, h4, h5, h6, dt, caption, figcaption) a[href*='#']"):
+    for link in content.select(f":is({HEADINGS}, dt, caption, figcaption) a[href*='#']"):
         if len(sign := link.text.strip()) <= 1 and not sign.isalnum():  # a permalink
             link.extract()
+    # A Markdown link cannot hold a heading, but a heading can hold the link.
+    for link in content.select(f"a[href]:has({HEADINGS})"):
+        for heading in link.select(f":is({HEADINGS}):not(:has(a))"):
+            heading.wrap_children(Element("a", {"href": link.attr("href") or ""}))
+        link.unwrap()
     # A cell of a Markdown table holds one line, so a table that lays out blocks is taken apart.
     for table in content.select(_LAYOUT_TABLES):
         for node in [table, *table.select(":scope > *, :scope > * > tr, :scope > * > tr > *")]:

@@ -85,9 +85,10 @@ def test_a_text_past_the_limit_is_cut_and_says_so(monkeypatch):
     [
         ("<div class=highlight-sh><div><pre><b>ls</b> -l</pre></div></div>", "```sh\nls -l\n```"),
         ("<p><code>\n  one<br>\n  two</code></p>", "```\none\ntwo\n```"),
+        ("<a href=/x><h2>Card</h2></a>", "## [Card](http://site.test/x)"),
     ],
 )
-def test_code_blocks_as_manuals_write_them(markup, expected):
+def test_blocks_as_manuals_write_them(markup, expected):
     assert text_of(markup) == expected
 
 
