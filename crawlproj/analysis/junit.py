@@ -13,13 +13,15 @@ def junit(
 ) -> bytes:
     """A failed test for each row, and one more test for whether the crawl is complete."""
     root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(root, "testsuite", name=_text(name))
+    suite = ElementTree.SubElement(root, "testsuite", name=fit_for_xml(name))
 
     def add_test(title: str, result: str = "", lines: Sequence[str] = ()) -> None:
-        test = ElementTree.SubElement(suite, "testcase", classname=_text(name), name=_text(title))
+        test = ElementTree.SubElement(
+            suite, "testcase", classname=fit_for_xml(name), name=fit_for_xml(title)
+        )
         if result:
-            outcome = ElementTree.SubElement(test, result, message=_text(lines[0]))
-            outcome.text = "\n".join(map(_text, lines))
+            outcome = ElementTree.SubElement(test, result, message=fit_for_xml(lines[0]))
+            outcome.text = "\n".join(map(fit_for_xml, lines))
 
     named = [column for column in key if column in answer.columns]
     for row in answer.rows:
@@ -49,6 +51,6 @@ def _facts(row: Document, names: Sequence[str]) -> str:
     return ", ".join(f"{name}: {in_words(name, row[name])}" for name in shown)
 
 
-def _text(text: str) -> str:
-    """These two are no control characters, yet XML cannot hold them."""
+def fit_for_xml(text: str) -> str:
+    """Besides control characters, there are two more that XML cannot hold."""
     return harmless(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")

@@ -52,7 +52,7 @@ class Output:
     def add_to_folder(self, name: str, content: bytes) -> None:
         """Write one of very many files. It is whole or absent, but does not wait for the rest."""
         final = self.path / name
-        final.parent.mkdir(exist_ok=True)
+        final.parent.mkdir(parents=True, exist_ok=True)
         draft = self._draft_of(final)
         draft.write_bytes(content)
         os.replace(draft, final)

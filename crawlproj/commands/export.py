@@ -21,7 +21,7 @@ class Command(StoreCommand):
         super().add_options(parser)
         parser.add_argument("--format", metavar="F", help=", ".join(FORMATS))
         parser.add_argument("-o", "--output", metavar="PATH", help="or - for standard output")
-        parser.add_argument("--table", help="pages, links, states or transitions")
+        parser.add_argument("--table", help="pages, links, states, transitions or documents")
 
     async def work(self, connection: Connection, args: list[str], opts: Namespace) -> None:
         from crawlproj.analysis.subject import Subject

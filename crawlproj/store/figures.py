@@ -13,7 +13,7 @@ from pymongo import IndexModel
 from crawlproj.errors import StoreError
 from crawlproj.store.connection import Document, duplicates
 from crawlproj.store.crawl import CrawlStore
-from crawlproj.store.findings import HAS_INVALID_LINK
+from crawlproj.store.findings import HAS_INVALID_LINK, TARGETS
 from crawlproj.store.ids import guid
 from crawlproj.store.meta import META_ID
 from crawlproj.store.outcomes import OK, OUTCOMES
@@ -32,19 +32,11 @@ _INDEXES = [
     IndexModel("outcome", partialFilterExpression={"outcome": {"$in": _UNUSUAL}}),
     IndexModel("invalid_links.url", partialFilterExpression=HAS_INVALID_LINK),
 ]
-# Two arrays of strings decode several times as fast as one of documents.
 _LINK_FIELDS: Document = {
     **dict.fromkeys(("url", "status", "depth", "redirect_to", "nofollow"), True),
     **dict.fromkeys(("gone", "check_only", "assets"), True),
-    "targets": "$links.url",
+    **TARGETS,
     "rels": "$links.rel",
-    "declared": {
-        "$cond": [
-            {"$in": [True, "$links.declared"]},
-            {"$map": {"input": "$links", "in": {"$eq": ["$$this.declared", True]}}},
-            None,
-        ]
-    },
 }
 _INTO_PAGES = {"$merge": {"into": "pages", "whenMatched": "merge", "whenNotMatched": "discard"}}
 

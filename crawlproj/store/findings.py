@@ -1,6 +1,6 @@
 """The queries behind the questions, the report and the exports."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document, Table
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.outcomes import BROKEN, OK, REDIRECT, UNVERIFIED
-from crawlproj.store.scan import scan
+from crawlproj.store.scan import scan, scan_lazily
 
 LIVE: Document = {"gone": False}
 OWN: Document = {**LIVE, "check_only": {"$ne": True}}
@@ -24,6 +24,7 @@ IN_SITEMAP: Document = {**OWN, "in_sitemap": True}
 HEALTHY: Document = {**OWN, "outcome": OK, "error": None}  # and read to its end
 HAS_INVALID_LINK: Document = {"invalid_links.url": {"$type": "string"}}
 WITH_INVALID_LINKS: Document = {**OWN, **HAS_INVALID_LINK}
+WITH_TEXT: Document = {**OWN, "markdown": {"$type": "string"}, "soft_404": {"$ne": True}}
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 _CANONICAL: Document = {"$or": [{"canonical": None}, {"$expr": {"$eq": ["$canonical", "$url"]}}]}
 # A page that names another as canonical has said that it is a copy.
@@ -51,12 +52,31 @@ ARCHIVED: Document = {
     "headers": {"$type": "array"},
 }
 
+# Arrays of plain values decode several times as fast as one of documents. `declared` is null
+# unless some link is.
+TARGETS: Document = {
+    "targets": "$links.url",
+    "declared": {
+        "$cond": [
+            {"$in": [True, "$links.declared"]},
+            {"$map": {"input": "$links", "in": {"$eq": ["$$this.declared", True]}}},
+            None,
+        ]
+    },
+}
+LINK_COLUMNS: Document = {
+    "url": True,
+    "target": "$links.url",
+    "text": "$links.text",
+    "rel": "$links.rel",
+}
+
 BY_URL = [("url", 1)]
 BY_CHANGE = [("gone", -1), ("first_pass", 1), ("url", 1)]
 
 _IDS_PER_READ = 20_000
 _BODIES_PER_READ = 32
-_URLS_PER_FILTER = 200  # the server compares each link with each of them
+_URLS_PER_FILTER = 20  # the server compares each link with each of them
 
 
 class Selection(NamedTuple):
@@ -92,6 +112,9 @@ class Findings:
     ) -> AsyncIterator[list[Document]]:
         return scan(self._store.table(collection), query, fields)
 
+    def scan_lazily(self, query: Document, fields: Document) -> AsyncIterator[Iterator[Document]]:
+        return scan_lazily(self._pages, query, fields)
+
     def scan_live(self, collection: str, without: Iterable[str]) -> AsyncIterator[list[Document]]:
         """Whole documents, with any fields that a user's spider added."""
         return self.scan({"gone": {"$ne": True}}, dict.fromkeys(without, False), collection)
@@ -104,16 +127,18 @@ class Findings:
     async def states(self, ids: Iterable[bytes], fields: Iterable[str]) -> dict[bytes, Document]:
         return await _by_id(self._store.state_graph.states, ids, dict.fromkeys(fields, True))
 
+    async def targets(self, ids: Iterable[bytes]) -> dict[bytes, Document]:
+        fields = {**TARGETS, "assets": True, "invalid": "$invalid_links.url"}
+        return await _by_id(self._pages, ids, fields)
+
     async def references(
         self, sources: Iterable[bytes], urls: Iterable[str]
     ) -> dict[bytes, Document]:
-        """Pages with only those of their links that lead to one of the URLs."""
+        """Pages with at least their links to these URLs."""
         return await _by_id(self._pages, sources, _references_to(list(urls)))
 
     def scan_references(self, urls: Sequence[str]) -> AsyncIterator[list[Document]]:
-        """At least the pages that name one of the URLs, with at least their links to them."""
-        if len(urls) > _URLS_PER_FILTER:
-            return self.scan(LIVE, ("url", "links", "assets", "asset_lines"))
+        """The pages that name one of the URLs, with at least their links to them."""
         naming = {"$or": [{"links.url": {"$in": urls}}, {"assets": {"$in": urls}}]}
         return self.scan({**LIVE, **naming}, _references_to(urls))
 
@@ -134,6 +159,19 @@ class Findings:
             [{"$match": query}, {"$group": group}, {"$match": {"pages": {"$gt": 1}}}]
         )
         return {row["_id"]: row["pages"] for row in rows}
+
+    async def other_fields(self, known: Iterable[str]) -> dict[str, set[str]]:
+        """The other fields that live pages have, each with the BSON types of its values."""
+        rows = await self._pages.aggregate(
+            [
+                {"$match": LIVE},
+                {"$project": dict.fromkeys(known, False)},
+                {"$project": {"field": {"$objectToArray": "$$ROOT"}}},
+                {"$unwind": "$field"},
+                {"$group": {"_id": "$field.k", "types": {"$addToSet": {"$type": "$field.v"}}}},
+            ]
+        )
+        return {row["_id"]: set(row["types"]) for row in rows}
 
     async def own_hosts(self) -> set[str]:
         rows = await self._pages.aggregate([{"$match": OWN}, {"$group": {"_id": "$host"}}])
@@ -180,7 +218,8 @@ class Findings:
 
 def _references_to(urls: Sequence[str]) -> Document:
     links = {"$filter": {"input": "$links", "cond": {"$in": ["$$this.url", {"$literal": urls}]}}}
-    return {"url": True, "links": links, "assets": True, "asset_lines": True}
+    fields: Document = dict.fromkeys(("url", "links", "assets", "asset_lines"), True)
+    return fields if len(urls) > _URLS_PER_FILTER else {**fields, "links": links}
 
 
 async def _by_id(

@@ -2,9 +2,11 @@ import csv
 import gzip
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
+from ast import literal_eval
 from pathlib import Path
 
 import duckdb
@@ -13,6 +15,7 @@ import pytest
 from lxml import etree
 from warcio.archiveiterator import ArchiveIterator
 
+from crawlproj.analysis.exports.tables import COLUMNS
 from crawlproj.store.ids import guid
 from tests.support.servers import Reply, html, redirect
 from tests.support.stored import HOSTILE, SITE, link, page, store, store_application
@@ -74,6 +77,70 @@ def test_duckdb_joins_the_parquet_tables(small):
     assert duckdb.sql(
         f"select title, inlinks from '{folder}/pages.parquet' where depth = 0"
     ).fetchall() == [(HOSTILE, 1)]
+
+
+def test_extracted_and_own_fields_are_columns(crawl):
+    own = {"price": 3, "tags": ["a", {"b": 1}], "a.b": True, "=odd": "x"}
+    found = {"names": ["-1"], "sizes": ["S", "M"]}
+    first = page("/", extracted=found, markdown="# A\n\ntext", **own)
+    store(crawl, [first, page("/a", price=2.5)], extract="names=h1;sizes=li", text="true")
+    rows = list(csv.DictReader(export(crawl, "csv").open(newline="")))
+    added = dict(list(rows[0].items())[len(COLUMNS["pages"]) :])
+    assert added == {
+        "'=odd": "x",
+        "a.b": "True",
+        "price": "3",
+        "tags": '["a", {"b": 1}]',
+        "names": "'-1",
+        "sizes": '["S", "M"]',
+        "markdown": "# A\n\ntext",
+    }
+    path = export(crawl, "parquet", "--table", "pages", name="pages.parquet")
+    assert duckdb.sql(f"select price, names, sizes from '{path}'").fetchall() == [
+        (3.0, ["-1"], ["S", "M"]),
+        (2.5, None, None),
+    ]
+    crawl.db.pages.update_one({}, {"$set": {"sizes": 1}})
+    export(crawl, "csv", status=2)
+    assert "'sizes', which is already a column" in crawl.err
+
+
+def test_documents_are_a_table(crawl):
+    store(crawl, [page("/")], "harvest", profile="xquery")
+    error = {"message": "expected )", "line": 2, "column": 4}
+    document = {"kind": "file", "valid": False, "urls": [SITE + "/"], "text": "(1,\n  2"}
+    crawl.db.documents.insert_one({"_id": guid("text"), "error": error, **document})
+    path = export(crawl, "parquet") / "documents.parquet"
+    assert duckdb.sql(f"select error, line, urls, text from '{path}'").fetchall() == [
+        ("expected )", 2, [SITE + "/"], "(1,\n  2")
+    ]
+
+
+def test_markdown_mirrors_the_site_in_safe_names(crawl):
+    names = {
+        "/": "index.md",
+        "/guide/": "guide/index.md",
+        "/guide/start.html": "guide/start.md",
+        "/guide.md/a": "guide_md/a.md",
+        "/guide": "guide.md",
+        "/caf%C3%A9?p=1": "café-p=1.md",
+        "/..%2F..%2Fup//%1B/NUL.txt": "_._.._up/_/_/_NUL.txt.md",
+    }
+    alike = ["/index.html", "/Guide/", "/" + "long" * 200, "/" + "long" * 201, "/deep" * 400]
+    title = f"{HOSTILE}\n---\x85\u2028é"
+    store(crawl, [page(path, title=title, markdown=f"# {path}") for path in [*names, *alike]])
+    folder, found = export(crawl, "markdown") / "site.test", {}
+    for file in crawl.folder.rglob("*.md"):
+        _, front, text = file.read_text().split("---\n")
+        facts = {name: literal_eval(value) for name, value in re.findall(r"(\w+): (.*)\n", front)}
+        assert facts["title"] == title and front.replace("\n", "").isprintable()
+        assert facts["url"] == SITE + text.strip("# \n")
+        found[text.strip("# \n")] = re.sub(r"~\w+", "", str(file.relative_to(folder))).lower()
+        assert len(file.name.encode()) < 255
+    assert found.keys() == {*names, *alike}
+    assert {path: found[path] for path in names} == {path: n.lower() for path, n in names.items()}
+    assert (folder / "index.md").read_text().endswith("# /\n")
+    assert len({str(file).lower() for file in folder.rglob("*.md")}) == len(found)
 
 
 def test_networkx_reads_graphml(small):

@@ -13,6 +13,10 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
+DEVICES = {
+    "desktop": {"viewport": {"width": 1280, "height": 800}},
+    "phone": {"viewport": {"width": 390, "height": 750}, "is_mobile": True, "has_touch": True},
+}
 
 
 def in_own_thread(test):
@@ -27,10 +31,11 @@ def in_own_thread(test):
 
 
 @contextmanager
-def browser_tab():
+def browser_tab(**device):
     program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET).new_page(offline=True)
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield browser.new_page(offline=True, **device)
 
 
 @contextmanager
@@ -43,10 +48,11 @@ def opened_report(crawl, tab):
     tab.on(
         "request",
         lambda request: (
-            request.url.startswith(("data:", path.as_uri())) or trouble.append(request.url)
+            request.url.startswith(("data:", "blob:", path.as_uri())) or trouble.append(request.url)
         ),
     )
     tab.goto(path.as_uri())
+    expect(tab.locator("main section").first).to_be_visible(timeout=60_000)
     for canvas in tab.locator(".canvas").all():
         canvas.scroll_into_view_if_needed()
         expect(canvas).to_contain_class("drawn", timeout=60_000)

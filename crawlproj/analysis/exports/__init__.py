@@ -4,6 +4,7 @@ That streams into `output.open()` and returns how many records it wrote. `table`
 chose among the format's tables, or None for the format's default.
 """
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,7 +20,7 @@ class Format(NamedTuple):
     tables: tuple[str, ...] = ()
 
 
-_TABLES = ("pages", "links", "states", "transitions")
+_TABLES = ("pages", "links", "states", "transitions", "documents")
 _GRAPHS = ("pages", "states")
 
 FORMATS = {
@@ -28,6 +29,7 @@ FORMATS = {
     "parquet": Format("parquet", _TABLES),
     "graphml": Format("graphml", _GRAPHS),
     "dot": Format("dot", _GRAPHS),
+    "markdown": Format("markdown"),
     "sitemap": Format("sitemap"),
     "warc": Format("warc"),
     "playwright": Format("playwright"),
@@ -42,4 +44,9 @@ async def export(subject: "Subject", name: str, output: "Output", table: str | N
     if table is not None and table not in format.tables:
         choices = f"--table {' or '.join(format.tables)}" if format.tables else "no --table"
         raise UsageError(f"the {name} format takes {choices}")
-    return int(await import_module(f"{__name__}.{format.module}").write(subject, output, table))
+    writer = import_module(f"{__name__}.{format.module}")
+    gc.disable()  # millions of short-lived documents without cycles would only keep it busy
+    try:
+        return int(await writer.write(subject, output, table))
+    finally:
+        gc.enable()

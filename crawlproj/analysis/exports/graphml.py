@@ -1,21 +1,25 @@
 """GraphML, for Gephi, yEd and NetworkX."""
 
+from collections.abc import Iterable
 from html import escape
 
+import pyarrow
+
 from crawlproj.analysis.exports.network import Network
+from crawlproj.analysis.exports.text_columns import Column, escaped, lines, wrapped
+from crawlproj.analysis.junit import fit_for_xml
 from crawlproj.analysis.output import Output
 from crawlproj.analysis.subject import Subject
-from crawlproj.store.connection import Document
 
 _TYPES = {str: "string", int: "long", float: "double", bool: "boolean"}
+_RISKY = """[^ -~]|[&<>"']"""
 
 
 async def write(subject: Subject, output: Output, table: str | None) -> int:
     file, network, count = output.open(), Network(subject, table), 0
 
     def put(line: str) -> None:
-        # These two are no control characters, yet XML cannot hold them.
-        file.write(f"{line}\n".replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd").encode())
+        file.write(f"{line}\n".encode())
 
     put('<?xml version="1.0" encoding="UTF-8"?>')
     put('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">')
@@ -23,15 +27,21 @@ async def write(subject: Subject, output: Output, table: str | None) -> int:
         for name, kind in fields.items():
             put(f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{_TYPES[kind]}"/>')
     put('<graph edgedefault="directed">')
-    async for node, values in network.nodes():
-        put(f'<node id="{escape(node)}">{_data(values)}</node>')
-        count += 1
-    async for source, target, values in network.edges():
-        put(f'<edge source="{escape(source)}" target="{escape(target)}">{_data(values)}</edge>')
-        count += 1
+    async for nodes in network.nodes():
+        data = _data(nodes, network.node_fields)
+        file.write(lines('<node id="', _text(nodes[network.key]), '">', *data, "</node>\n"))
+        count += len(nodes)
+    async for edges in network.edges():
+        ends = 'source="', _text(edges["source"]), '" target="', _text(edges["target"]), '">'
+        file.write(lines("<edge ", *ends, *_data(edges, network.edge_fields), "</edge>\n"))
+        count += len(edges)
     put("</graph>\n</graphml>")
     return count
 
 
-def _data(values: Document) -> str:
-    return "".join(f'<data key="{name}">{escape(value)}</data>' for name, value in values.items())
+def _text(column: Column) -> Column:
+    return escaped(column, lambda text: escape(fit_for_xml(text)), _RISKY)
+
+
+def _data(rows: pyarrow.Table, fields: Iterable[str]) -> list[Column]:
+    return [wrapped(f'<data key="{name}">', _text(rows[name]), "</data>") for name in fields]

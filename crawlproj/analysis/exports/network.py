@@ -2,20 +2,14 @@
 
 from collections.abc import AsyncIterator
 
+import pyarrow
+
 from crawlproj.analysis.exports.tables import COLUMNS, batches_of
 from crawlproj.analysis.subject import Subject
-from crawlproj.display.terminal import harmless
-from crawlproj.store.connection import Document
 
 _PAGE_FIELDS = (
-    "title",
-    "outcome",
-    "status",
-    "depth",
-    "inlinks",
-    "pagerank",
-    "component",
-    "content_type",
+    *("title", "outcome", "status", "depth"),
+    *("inlinks", "pagerank", "component", "content_type"),
 )
 # The table of nodes: the field that names a node, its other fields, the edges' table and fields.
 _SHAPES = {
@@ -35,28 +29,25 @@ class Network:
     def __init__(self, subject: Subject, table: str | None) -> None:
         self._subject = subject
         self._nodes = table or ("states" if subject.has_states else "pages")
-        self._key, node_fields, self._edges, edge_fields = _SHAPES[self._nodes]
+        self.key, node_fields, self._edges, edge_fields = _SHAPES[self._nodes]
         self.node_fields = {name: COLUMNS[self._nodes][name] for name in node_fields}
         self.edge_fields = {name: COLUMNS[self._edges][name] for name in edge_fields}
         self._seen: set[int] = set()  # hashes take less room than URLs
 
-    async def nodes(self) -> AsyncIterator[tuple[str, Document]]:
-        async for rows in batches_of(self._subject, self._nodes):
-            for row in rows:
-                self._seen.add(hash(row[self._key]))
-                yield row[self._key], _attributes(row, self.node_fields)
+    async def nodes(self) -> AsyncIterator[pyarrow.Table]:
+        columns = {self.key: str, **self.node_fields}
+        async for nodes in batches_of(self._subject, self._nodes, columns):
+            self._seen.update(map(hash, nodes[self.key].to_pylist()))
+            yield nodes
 
-    async def edges(self) -> AsyncIterator[tuple[str, str, Document]]:
-        async for rows in batches_of(self._subject, self._edges):
-            for row in rows:
-                if hash(row["target"]) in self._seen and hash(row["source"]) in self._seen:
-                    yield row["source"], row["target"], _attributes(row, self.edge_fields)
+    async def edges(self) -> AsyncIterator[pyarrow.Table]:
+        async for edges in batches_of(self._subject, self._edges, COLUMNS[self._edges]):
+            if len(edges):
+                edges = edges.filter(self._are_nodes(edges["target"]))
+            if len(edges):
+                yield edges.filter(self._are_nodes(edges["source"]))
 
-
-def _attributes(row: Document, fields: dict[str, type]) -> Document:
-    """As text without control characters, which neither XML nor Graphviz takes."""
-    return {
-        name: str(row[name]).lower() if kind is bool else harmless(row[name])
-        for name, kind in fields.items()
-        if row[name] not in (None, "")
-    }
+    def _are_nodes(self, names: pyarrow.ChunkedArray) -> pyarrow.Array:
+        distinct = names.combine_chunks().dictionary_encode()
+        hashes = map(hash, distinct.dictionary.to_pylist())
+        return pyarrow.array([*map(self._seen.__contains__, hashes)]).take(distinct.indices)

@@ -1,11 +1,17 @@
-"""A crawl as flat tables."""
+"""A crawl as flat tables, in batches of Arrow columns."""
 
-from collections.abc import AsyncIterator
+import json
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from datetime import datetime
+from typing import Any
+
+import pyarrow
 
 from crawlproj.analysis.subject import Subject
+from crawlproj.errors import UsageError
 from crawlproj.store.connection import Document
-from crawlproj.store.findings import LIVE
+from crawlproj.store.content import CONTENT_FIELDS
+from crawlproj.store.findings import LINK_COLUMNS, LIVE
 
 COLUMNS: dict[str, dict[str, type]] = {
     "pages": {
@@ -18,41 +24,115 @@ COLUMNS: dict[str, dict[str, type]] = {
         **dict.fromkeys(("canonical", "label", "content_hash"), str),
         **dict.fromkeys(("rendered", "noindex", "nofollow", "in_sitemap", "check_only"), bool),
         **dict.fromkeys(("pass", "first_pass", "changed_pass"), int),
-        **dict.fromkeys(("outcome", "rule"), str),
+        **dict.fromkeys(("outcome", "rule", "description", "h1", "lang"), str),
+        "words": int,
+        "seconds": float,
     },
     "links": dict.fromkeys(("source", "target", "text", "rel"), str),
     "states": {**dict.fromkeys(("id", "url", "title", "text"), str), "depth": int, "initial": bool},
     "transitions": dict.fromkeys(
         ("id", "source", "target", "event", "selector", "tag", "text"), str
     ),
+    "documents": {
+        **dict.fromkeys(("id", "kind", "dialect"), str),
+        "valid": bool,
+        "error": str,
+        **dict.fromkeys(("line", "column"), int),
+        "urls": list,
+        "text": str,
+    },
+}
+# The fields of a page that are ours, but no columns. Any other is a user's.
+_NO_COLUMNS = (
+    *CONTENT_FIELDS,
+    *("_id", "fence", "gone", "outside", "inconclusive"),
+    *("checked_pass", "checks", "changes", "changed"),
+)
+_ARROW_TYPES = {
+    str: pyarrow.string(),
+    object: pyarrow.string(),  # a user's field of any other type, or of several
+    int: pyarrow.int64(),
+    float: pyarrow.float64(),
+    bool: pyarrow.bool_(),
+    datetime: pyarrow.timestamp("ms", "UTC"),
+    list: pyarrow.list_(pyarrow.string()),
+}
+# The narrowest first.
+_BSON_TYPES: dict[type, set[str]] = {
+    str: {"string"},
+    int: {"int", "long"},
+    float: {"int", "long", "double"},
+    bool: {"bool"},
+    datetime: {"date"},
 }
 
 
-async def batches_of(subject: Subject, table: str) -> AsyncIterator[list[Document]]:
-    """Rows with exactly the table's columns. Pages that are gone have none."""
-    columns, scan = COLUMNS[table], subject.findings.scan
+async def columns_of(subject: Subject, table: str) -> dict[str, type]:
+    """Pages also have their text, what `extract` found, and the fields of a user's spider."""
+    columns = dict(COLUMNS[table])
+    if table != "pages":
+        return columns
+    added = await subject.findings.other_fields([*columns, *_NO_COLUMNS])
+    for name, found in sorted(added.items()):
+        fitting = (kind for kind, names in _BSON_TYPES.items() if found - {"null"} <= names)
+        columns[name] = next(fitting, object)
+    for name in subject.option("extract") or ():
+        if name in columns:
+            raise UsageError(f"-a extract names {name!r}, which is already a column of the pages")
+        columns[name] = list
+    return columns | ({"markdown": str} if subject.option("text") else {})
+
+
+def schema_of(columns: dict[str, type]) -> pyarrow.Schema:
+    return pyarrow.schema([(name, _ARROW_TYPES[kind]) for name, kind in columns.items()])
+
+
+async def batches_of(
+    subject: Subject, table: str, columns: dict[str, type]
+) -> AsyncIterator[pyarrow.Table]:
+    """Pages that are gone have no rows."""
     if table == "links":
-        async for pages in scan(LIVE, ("url", "links")):
-            yield [
-                {
-                    "source": page["url"],
-                    "target": link["url"],
-                    "text": link["text"],
-                    "rel": link["rel"],
-                }
-                for page in pages
-                for link in page["links"]
-            ]
-    elif table == "pages":
+        async for pages in subject.findings.scan_lazily(LIVE, LINK_COLUMNS):
+            yield _links(pages)
+        return
+    schema = schema_of(columns)
+    async for rows in _rows(subject, table, list(columns)):
+        values = [
+            [*map(_CONVERSIONS[kind], cells)] if kind in _CONVERSIONS else cells
+            for name, kind in columns.items()
+            for cells in [[row.get(name) for row in rows]]
+        ]
+        yield pyarrow.table(values, schema=schema)
+
+
+async def _rows(
+    subject: Subject, table: str, names: Sequence[str]
+) -> AsyncIterator[list[Document]]:
+    if table == "pages":
         analysis = await subject.analysis()
-        async for pages in scan(LIVE, list(columns)):
+        async for pages in subject.findings.scan_live(table, without=_bulky(names)):
             analysis.add_figures(pages)
-            yield [_row({"check_only": False, **page}, columns) for page in pages]
-    else:
-        async for rows in scan({}, [*columns, "element"], table):
-            yield [
-                _row({**row, **row.get("element", {}), "id": row["_id"]}, columns) for row in rows
-            ]
+            yield [{"check_only": False, **(page.get("extracted") or {}), **page} for page in pages]
+        return
+    async for rows in subject.findings.scan({}, [*names, "element"], table):
+        for row in rows:
+            error = row.get("error") or {}
+            row.update(row.get("element", {}), id=row["_id"], **error, error=error.get("message"))
+        yield rows
+
+
+def _bulky(wanted: Sequence[str]) -> set[str]:
+    """Pages are read by what to leave out, as a user's field may have any name."""
+    return set(CONTENT_FIELDS) - {"extracted", *wanted}
+
+
+def _links(pages: Iterable[Document]) -> pyarrow.Table:
+    columns: dict[str, list[str]] = {name: [] for name in COLUMNS["links"]}
+    for page in pages:
+        page["source"] = [page["url"]] * len(page["target"])
+        for name, values in columns.items():
+            values += page[name]
+    return pyarrow.table(columns, schema=schema_of(COLUMNS["links"]))
 
 
 def plain(value: object) -> str:
@@ -62,6 +142,16 @@ def plain(value: object) -> str:
     return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
-def _row(document: Document, columns: dict[str, type]) -> Document:
-    values = zip(columns, map(document.get, columns), strict=True)
-    return {name: plain(value) if isinstance(value, bytes) else value for name, value in values}
+def _as_text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, list | dict | bool):
+        return json.dumps(value, ensure_ascii=False, default=plain)
+    return plain(value)
+
+
+_CONVERSIONS: dict[type, Callable[[Any], object]] = {
+    str: _as_text,
+    object: _as_text,
+    float: lambda value: None if value is None else float(value),
+}

@@ -27,6 +27,7 @@ class Question(NamedTuple):
 
 QUESTIONS = {
     "broken": Question("outcomes", "broken links, with the pages and texts that point to them"),
+    "anchors": Question("anchors", "links whose #fragment has no target"),
     "blocked": Question("outcomes", "URLs whose site turned the crawler away"),
     "skipped": Question("outcomes", "URLs that one of the crawler's rules left out, with the rule"),
     "unverified": Question("outcomes", "URLs that could not be checked, with the reason"),

@@ -1,6 +1,8 @@
 """The pages that lead to a URL: by a link, as an asset, or through redirects."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import zip_longest
 
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
@@ -9,7 +11,7 @@ from crawlproj.store.ids import guid
 
 _FEWEST_EACH = 5
 _MOST_REDIRECTS = 20
-_URLS_PER_READ = 200
+_PAGES_PER_READ = 1000
 
 
 async def add_referrers(subject: Subject, rows: Sequence[Document], room: int) -> None:
@@ -56,18 +58,21 @@ async def referrers_of_pages(
     ids = [*map(guid, urls)]
     linking = await subject.sources("links", ids, limit)
     using = await subject.sources("uses", ids, limit)
+    wanted: defaultdict[bytes, set[str]] = defaultdict(set)
+    for url, id in zip(urls, ids, strict=True):
+        for source in linking[id].ids + using[id].ids:
+            wanted[source].add(url)
+    sources, pages = list(wanted), {}
+    for start in range(0, len(sources), _PAGES_PER_READ):
+        batch = sources[start : start + _PAGES_PER_READ]
+        targets = set().union(*(wanted[source] for source in batch))
+        for source, page in (await subject.findings.references(batch, targets)).items():
+            pages[source] = _References(page, wanted[source])
     found = {}
-    for start in range(0, len(urls), _URLS_PER_READ):
-        batch = {url: guid(url) for url in urls[start : start + _URLS_PER_READ]}
-        sources = (source for id in batch.values() for source in linking[id].ids + using[id].ids)
-        pages = await subject.findings.references(sources, batch)
-        for url, id in batch.items():
-            rows = [
-                _reference(pages[source], url, is_use=is_use)
-                for some, is_use in ((linking[id], False), (using[id], True))
-                for source in some.ids
-            ]
-            found[url] = Selection(rows[: limit or None], linking[id].total + using[id].total)
+    for url, id in zip(urls, ids, strict=True):
+        rows = [pages[source].to(url) for source in linking[id].ids]
+        rows += [pages[source].to(url, is_use=True) for source in using[id].ids]
+        found[url] = Selection(rows[: limit or None], linking[id].total + using[id].total)
     return found
 
 
@@ -79,19 +84,27 @@ async def referrers_of_others(
     totals = dict.fromkeys(urls, 0)
     async for pages in subject.findings.scan_references(urls):
         for page in pages:
-            targets = {link["url"] for link in page["links"]}.union(page.get("assets") or ())
-            for url in targets & rows.keys():
+            references = _References(page, rows)
+            for url in (references.links.keys() | references.asset_lines) - {page["url"]}:
                 totals[url] += 1
                 if not limit or totals[url] <= limit:
-                    rows[url].append(_reference(page, url, is_use=False))
+                    rows[url].append(references.to(url))
     return {url: Selection(rows[url], totals[url]) for url in urls}
 
 
-def _reference(page: Document, target: str, *, is_use: bool) -> Document:
-    for link in page["links"]:
-        if link["url"] == target and (link.get("declared") or not is_use):
-            break
-    else:
-        lines = dict(zip(page.get("assets") or (), page.get("asset_lines") or (), strict=False))
-        link = {"text": "", "rel": "asset", "line": lines.get(target)}
-    return {"url": page["url"], "text": link["text"], "rel": link["rel"], "line": link.get("line")}
+class _References:
+    """How one page names some URLs. The rest of the page is not kept."""
+
+    __slots__ = ("asset_lines", "links", "url")
+
+    def __init__(self, page: Document, wanted: Collection[str]) -> None:
+        self.url = page["url"]
+        self.links = {link["url"]: link for link in page["links"] if link["url"] in wanted}
+        assets = zip_longest(page.get("assets") or (), page.get("asset_lines") or ())
+        self.asset_lines = {url: line for url, line in assets if url in wanted}
+
+    def to(self, target: str, *, is_use: bool = False) -> Document:
+        link = self.links.get(target)
+        if link is None or (is_use and not link.get("declared")):
+            link = {"text": "", "rel": "asset", "line": self.asset_lines.get(target)}
+        return {"url": self.url, "text": link["text"], "rel": link["rel"], "line": link.get("line")}

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from crawlproj.analysis.questions.answer import Answer, in_words
 from crawlproj.store.connection import Document
 
-_TABLE_BYTES = 700_000
-_MOST_NESTED = 50
+MOST_ROWS = 200_000  # more would not fit
+LONGEST_CELL = 2100  # so that a URL stays whole
+_NESTED_BYTES = 3_000_000  # of one row, so that it leaves room for others
+_FEW = 100
 _LONGEST_TEXT = 600
 
 Tone = Literal["good", "bad", "warn", "plain"]
@@ -21,7 +22,7 @@ class Section(NamedTuple):
 
 
 def tiles(*figures: tuple[str, int, Tone]) -> Document:
-    """Large numbers. One whose label is a table's title leads to that table."""
+    """Large numbers."""
     return {"kind": "tiles", "tiles": figures}
 
 
@@ -40,31 +41,35 @@ def bars(
     return {"kind": "columns" if upright else "bars", "title": title, "note": note, "rows": rows}
 
 
-def table(title: str, answer: Answer, *, note: str = "", command: str = "") -> Document:
-    """As much of an answer as fits. `command` is the question that gives all of it."""
+def table(
+    title: str, answer: Answer, *, note: str = "", command: str = "", badge: str = ""
+) -> Document:
+    """`command` is the question that gives all rows. One with a `badge` is folded at first.
+
+    The rows are packed, and cut where they must be, once the rest of the report is known.
+    """
     columns = [name for name in answer.columns if any(row[name] is not None for row in answer.rows)]
-    headings = [*columns, answer.nested] if answer.nested else columns
 
     def cells(row: Document) -> list[object]:
-        line = [clip(in_words(name, row[name])) for name in columns]
+        line = [clip(in_words(name, row[name]), LONGEST_CELL) for name in columns]
         if answer.nested:
-            fields = answer.nested_columns.values()
-            items = row[answer.nested][:_MOST_NESTED]
-            line.append([[clip(item[name]) for name in fields if item[name]] for item in items])
+            items, fields = row[answer.nested], answer.nested_columns.values()
+            count = row.get("referrers") or len(items)
+            shown = ([clip(item[name], LONGEST_CELL) for name in fields] for item in items)
+            line.append([count, list(within(_NESTED_BYTES, shown) if count > _FEW else shown)])
         return line
 
-    lines = list(within(_TABLE_BYTES, map(cells, answer.rows)))
-    shown = replace(answer, rows=answer.rows[: len(lines)])
-    if answer.nested:
-        shown.nested_left_out += sum(len(row[answer.nested][_MOST_NESTED:]) for row in shown.rows)
+    headings = [*columns, answer.nested] if answer.nested else columns
     return {
         "kind": "table",
         "title": title,
         "note": note,
+        "badge": badge,
         "headings": [heading.replace("_", " ") for heading in headings],
-        "rows": lines,
-        "left_out": shown.left_out(),
-        "command": command,
+        "nested": list(answer.nested_columns) or None,
+        "rows": map(cells, answer.rows[:MOST_ROWS]),
+        "total": answer.total,
+        "question": command,
     }
 
 

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, csr_array
 from crawlproj.analysis.arrays import Array
 from crawlproj.analysis.measures import from_sources, matrix
 from crawlproj.analysis.questions.pages import best_pages
-from crawlproj.analysis.report.blocks import Section, clip
+from crawlproj.analysis.report.blocks import LONGEST_CELL, Section, clip
 from crawlproj.analysis.results import Results
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
@@ -20,14 +20,14 @@ _MOST_SEEDS = 10
 _MOST_GROUPS = 60
 _FEWEST_GROUPS = 4
 _DEEPEST_FOLDER = 3
-_PAGE_FIELDS = ("url", "title", "status", "outcome")
+_PAGE_FIELDS = ("url", "title", "outcome")
 
 
 async def link_graph(subject: Subject) -> Section | None:
     analysis = await subject.analysis(with_edges=True)
     total = analysis.summary["pages"]
     turned = matrix(analysis.arrays["links_starts"], analysis.arrays["links_sources"])
-    if not turned.nnz:
+    if not turned.nnz or not analysis.summary["ranked"]:
         return None
     blocks = [await _of_pages(subject, analysis, turned, total)]
     if total > _MOST_PAGES and (grouped := await _of_groups(subject, analysis, turned)):
@@ -46,18 +46,17 @@ async def _of_pages(subject: Subject, analysis: Results, turned: csr_array, tota
     shown = [
         {
             "label": clip(page["title"] or path_and_query(page["url"])[0], 200),
-            "url": clip(page["url"]),
+            "url": clip(page["url"], LONGEST_CELL),
             "outcome": page["outcome"],
             "weight": page["pagerank"] or 0,
             "depth": page["depth"],
-            "facts": {name: page[name] for name in ("status", "depth", "inlinks", "pagerank")},
         }
         for page in pages
     ]
     note = "Larger pages rank higher. Select one for all its links."
     if len(pages) < total:
         note += f" Shown are {len(pages):,} of {total:,} pages: seeds and the best ranked."
-    return _block("Pages", note, shown, turned[chosen][:, chosen])
+    return _block("Graph of pages", note, shown, turned[chosen][:, chosen])
 
 
 async def _of_groups(subject: Subject, analysis: Results, turned: csr_array) -> Document | None:
@@ -65,9 +64,11 @@ async def _of_groups(subject: Subject, analysis: Results, turned: csr_array) -> 
     numbers: dict[tuple[str, ...], int] = {}
     ids: list[bytes] = []
     folders: list[int] = []
-    async for pages in subject.findings.scan(OWN, ["url"]):
+    outcomes: Counter[tuple[int, str]] = Counter()
+    async for pages in subject.findings.scan(OWN, ["url", "outcome"]):
         ids += [page["_id"] for page in pages]
         folders += [numbers.setdefault(_place(page["url"]), len(numbers)) for page in pages]
+        outcomes.update(zip(folders[-len(pages) :], (p["outcome"] for p in pages), strict=False))
     for level in range(_DEEPEST_FOLDER + 1, 0, -1):
         coarser = {place[: level - 1] for place in numbers}
         # A level with too many groups still says more than one with hardly any.
@@ -86,22 +87,26 @@ async def _of_groups(subject: Subject, analysis: Results, turned: csr_array) -> 
     for node, folder in zip(nodes, folders, strict=True):
         if node >= 0:
             groups[node] = largest.get(names[folder], len(largest))
+    parts = {name: Counter[str]() for name in largest}
+    for (folder, outcome), count in outcomes.items():
+        if names[folder] in parts:
+            parts[names[folder]][outcome] += count
     one_host = len({place[0] for place in numbers}) == 1
     shown = [
         {
             "label": clip(name[name.index("/") :] if one_host else name, 200),
-            "outcome": "ok",
+            "outcome": parts[name].most_common(1)[0][0],
+            "outcomes": parts[name],
             "weight": sizes[name],
             "depth": name.count("/"),
-            "facts": {"pages": sizes[name]},
         }
         for name in largest
     ]
-    kind = "Hosts" if level == 1 else "Folders"
-    note = f"Larger {kind.lower()} hold more pages. Select one for all its links."
+    kind = "hosts" if level == 1 else "folders"
+    note = f"Larger {kind} hold more pages, and slices show their outcomes. Select one for more."
     if len(shown) < len(sizes):
         note += f" These are the {len(shown)} largest of {len(sizes):,}."
-    return _block(kind, note, shown, _links_between(turned, groups, len(shown)))
+    return _block(f"Graph of {kind}", note, shown, _links_between(turned, groups, len(shown)))
 
 
 def _place(url: str) -> tuple[str, ...]:

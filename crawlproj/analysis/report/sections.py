@@ -1,57 +1,17 @@
-"""The report's sections of tables and charts."""
+"""The report's overview in charts, and its tables of hosts and changes."""
 
 from collections import Counter
 from datetime import timedelta
 from math import ceil
 
 from crawlproj.analysis.questions import ask
-from crawlproj.analysis.report.blocks import Section, Tone, bars, table, tiles
+from crawlproj.analysis.report.blocks import MOST_ROWS, Section, Tone, bars, table
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
 
-_ROWS = 2500
 _MOST_BARS = 12
 _MOST_COLUMNS = 60
 _TONES: dict[str, Tone] = {"ok": "good", "redirect": "warn", "broken": "bad"}
-_PROBLEMS: dict[str, tuple[str, Tone, str]] = {
-    "broken": (
-        "Broken links",
-        "bad",
-        "These URLs give an error. Mend or remove the link on each page that has it.",
-    ),
-    "errors": (
-        "JavaScript errors",
-        "bad",
-        "To see one, open the URL and follow the clicks.",
-    ),
-    "redirects": (
-        "Redirects",
-        "warn",
-        "A loop never loads, and each hop of a chain costs time. Link to the final URL instead.",
-    ),
-    "orphans": (
-        "Orphan pages",
-        "warn",
-        "These are in a sitemap, but no page links to them, so visitors cannot find them.",
-    ),
-    "duplicates": (
-        "Duplicate groups",
-        "warn",
-        "The same or nearly the same content at several URLs. Redirect, or name a canonical URL.",
-    ),
-}
-
-
-async def problems(subject: Subject) -> Section:
-    figures: list[tuple[str, int, Tone]] = []
-    tables = []
-    for question, (title, tone, note) in _PROBLEMS.items():
-        if question != "errors" or subject.has_states:
-            answer = await ask(subject, question, limit=1000)
-            figures.append((title, answer.total, tone if answer.total else "good"))
-            if answer.total:
-                tables.append(table(title, answer, note=note, command=question))
-    return Section("Problems", [tiles(*figures), *tables])
 
 
 async def overview(subject: Subject) -> Section:
@@ -102,13 +62,12 @@ def _rate(seconds: dict[int, int]) -> Document:
 
 async def pages(subject: Subject) -> Section:
     tables = {
-        "top": ("Pages by PageRank", "A page ranks high when well-linked pages link to it."),
         "hosts": ("Hosts", ""),
     }
     if subject.meta["pass"] > 1:
         tables["changes"] = ("Changes", "What the last pass found new, changed or gone.")
     blocks = [
-        table(title, await ask(subject, question, limit=_ROWS), note=note, command=question)
+        table(title, await ask(subject, question, limit=MOST_ROWS), note=note, command=question)
         for question, (title, note) in tables.items()
     ]
     return Section("Pages", blocks)

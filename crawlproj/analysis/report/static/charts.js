@@ -1,9 +1,21 @@
 drawers.tiles = (block) => {
+  const targets = block.targets ?? {};
   const tiles = block.tiles.map(([label, count, tone]) => {
-    const link = count ? { href: `#${slug(label)}` } : {};
-    return element("a", { className: `tile ${tone}`, ...link }, element("b", {}, format(count)), label);
+    const content = [{ className: `tile ${tone}` }, element("b", {}, format(count)), label];
+    const target = targets[label];
+    return target ? view.link(slug(target), ...content) : element("div", ...content);
   });
   return element("div", { className: "tiles" }, ...tiles);
+};
+
+drawers.remark = (block) => note(block.text);
+
+drawers.coverage = (block) => {
+  const signs = { good: "✓", warn: "!", bad: "✕" };
+  const items = block.items.map(([tone, label, words]) =>
+    element("li", { className: tone }, element("span", { className: "sign", ariaHidden: true }, signs[tone]), element("div", {}, element("b", {}, label), note(words))),
+  );
+  return element("ul", { className: "card coverage" }, ...items);
 };
 
 function greatest(block) {

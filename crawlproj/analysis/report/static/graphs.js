@@ -2,7 +2,7 @@
 // it is small, the other edges of a node appear only when that is selected.
 
 const COLOURS = { ok: "#5b8be0", start: "#1f8a5b", redirect: "#e09a2b", broken: "#cc3340", blocked: "#8a63c9", unverified: "#3d4854", skipped: "#98a4b1" };
-const MOST_NEIGHBOURS = 30;
+const OUTCOMES = ["ok", "redirect", "broken", "blocked", "skipped", "unverified"];
 const FEW_EDGES = 80;
 const LABEL = { font: 12, width: 150, height: 20 }; // in pixels, at any zoom
 const GRAPH_STYLE = [
@@ -14,6 +14,15 @@ const GRAPH_STYLE = [
       "text-wrap": "ellipsis", "text-max-width": (node) => (node.data("font") * LABEL.width) / LABEL.font,
       "text-outline-color": "#f4f6f9", "text-outline-width": 2,
     },
+  },
+  {
+    selector: "node[shares]",
+    style: Object.fromEntries(
+      OUTCOMES.flatMap((outcome, slice) => [
+        [`pie-${slice + 1}-background-color`, COLOURS[outcome]],
+        [`pie-${slice + 1}-background-size`, (node) => node.data("shares")[slice]],
+      ]),
+    ),
   },
   { selector: "node.named, node.found, node.hovered, node:selected", style: { label: "data(label)", "z-index": 2 } },
   { selector: "node:selected, node.found", style: { "border-width": 3, "border-color": "#16263c" } },
@@ -40,8 +49,9 @@ function placeLabels(graph) {
   });
 }
 
-// `nodes` have a label, colour, size, parent (or null) and searchable words.
-function explorer(block, nodes, layout, describe) {
+// `nodes` have a label, colour, size, parent (or null) and searchable words. `legend` names colours.
+// `elsewhere` answers a search that no node does.
+function explorer(block, nodes, layout, describe, { legend = {}, elsewhere = null } = {}) {
   const canvas = element("div", { className: "canvas" });
   const details = element("div", { className: "details" });
   const small = block.edges.length <= FEW_EDGES;
@@ -78,7 +88,10 @@ function explorer(block, nodes, layout, describe) {
     const found = graph.nodes().filter((node) => text && node.data("words").toLowerCase().includes(text));
     graph.elements().removeClass("found").toggleClass("dim", Boolean(text));
     found.removeClass("dim").addClass("found");
-    if (found.length) showEdges(select(Number(found[0].id())));
+    if (!text || found.length) return nodes.length && showEdges(select(text ? Number(found[0].id()) : 0));
+    graph.elements().unselect().removeClass("route");
+    showEdges();
+    details.replaceChildren(...(elsewhere?.(text) ?? [element("h3", {}, "Not found"), note("Nothing in this graph matches.")]));
   }
 
   graph.on("tap", () => graph.userZoomingEnabled(true));
@@ -101,24 +114,28 @@ function explorer(block, nodes, layout, describe) {
     canvas.classList.add("drawn");
   }).observe(canvas);
   if (nodes.length) select(0);
-  return card(block, { control: searchBox(block, search) }, element("div", { className: "explorer" }, canvas, details));
-}
-
-function list(title, items, tag = "ul") {
-  if (!items.length) return [];
-  const shown = tag === "ol" ? items : items.slice(0, MOST_NEIGHBOURS);
-  const more = items.length > shown.length ? element("p", { className: "note" }, `and ${items.length - shown.length} more`) : null;
-  return [element("h4", {}, title), element(tag, {}, ...shown.map((item) => element("li", {}, item))), more];
+  // The graph takes every touch for itself, so a finger reaches it only on request.
+  const grip = element("button", { className: "grip", ariaPressed: "false" }, "Move and zoom");
+  grip.onclick = () => {
+    const isHeld = canvas.classList.toggle("held");
+    grip.ariaPressed = isHeld;
+    graph.userZoomingEnabled(isHeld);
+  };
+  const key = element("div", { className: "legend" }, ...Object.entries(legend).map(([colour, words]) => mark(colour, words)), grip);
+  const picture = element("div", { className: "picture" }, key, canvas);
+  return card(block, { control: searchBox(block, search) }, element("div", { className: "explorer" }, picture, details));
 }
 
 drawers.links = (block) => {
   const heaviest = Math.max(...block.nodes.map((node) => node.weight));
   const depthOf = (id) => block.nodes[id].depth ?? Infinity;
+  const colourOf = (node) => (node.url && node.depth === 0 && node.outcome === "ok" ? "start" : node.outcome);
   const edges = block.edges.toSorted((left, right) => right[2] - left[2]);
   const nodes = block.nodes.map((node, id) => ({
     label: node.label,
-    words: `${node.label} ${node.url ?? ""}`,
-    colour: COLOURS[node.depth === 0 && node.outcome === "ok" ? "start" : node.outcome],
+    words: `${node.label} ${inWords(node.url)}`,
+    colour: COLOURS[colourOf(node)],
+    ...(node.outcomes && { shares: OUTCOMES.map((outcome) => (100 * (node.outcomes[outcome] ?? 0)) / node.weight) }),
     size: 10 + 46 * Math.sqrt(node.weight / heaviest),
     parent: null,
   }));
@@ -131,18 +148,22 @@ drawers.links = (block) => {
     if (precedes(source, target)) nodes[target].parent ??= source;
   }
   const layout = { name: "cose", randomize: true, numIter: 800, nodeRepulsion: () => 60000, idealEdgeLength: () => 50 };
-  return explorer(block, nodes, layout, (id, button) => {
-    const { label, url, facts } = block.nodes[id];
+  const used = new Set(block.nodes.flatMap((node) => [colourOf(node), ...Object.keys(node.outcomes ?? {})]));
+  const legend = Object.fromEntries(["start", ...OUTCOMES].filter((name) => used.has(name)).map((name) => [name, name === "start" ? "seed" : name]));
+
+  function describe(id, button) {
+    const { label, url, outcomes, weight } = block.nodes[id];
+    if (url) return findPage(url);
     const neighbours = (end) =>
-      edges
-        .filter((edge) => edge[end] === id)
-        .map((edge) => button(edge[1 - end], nodes[edge[1 - end]].label + (url ? "" : ` (${format(edge[2])})`)));
+      edges.filter((edge) => edge[end] === id).map((edge) => button(edge[1 - end], `${nodes[edge[1 - end]].label} (${format(edge[2])})`));
     return [
       element("h3", {}, label),
-      element("p", {}, show(url)),
-      ...Object.entries(facts).map(([name, value]) => element("p", { className: "note" }, `${name}: ${format(value ?? "none")}`)),
+      note(`Pages: ${format(weight)}`),
+      ...Object.entries(outcomes).map(([outcome, pages]) => element("p", {}, mark(outcome, `${outcome}: ${format(pages)}`))),
       ...list("Linked from", neighbours(1)),
       ...list("Links to", neighbours(0)),
     ];
-  });
+  }
+
+  return explorer(block, nodes, layout, describe, { legend, elsewhere: block.nodes[0].url ? findPage : null });
 };

@@ -1,0 +1,36 @@
+"""Builds lines of text from whole Arrow columns, several times as fast as cell by cell."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import pyarrow
+from pyarrow import compute
+
+Column: TypeAlias = pyarrow.Array
+
+
+def escaped(column: Column, escape: Callable[[str], str], risky: str) -> Column:
+    """As text. Only values that match the RE2 pattern `risky` need to go through `escape`."""
+    texts = column.cast(pyarrow.string())
+    if isinstance(texts, pyarrow.ChunkedArray):
+        texts = texts.combine_chunks()
+    if column.type != pyarrow.string():
+        return texts
+    is_risky = compute.match_substring_regex(texts, risky).fill_null(False)
+    if not is_risky.true_count:
+        return texts
+    distinct = texts.filter(is_risky).dictionary_encode()
+    safe = pyarrow.array(map(escape, distinct.dictionary.to_pylist()), pyarrow.string())
+    return compute.replace_with_mask(texts, is_risky, safe.take(distinct.indices))
+
+
+def wrapped(before: str, column: Column, after: str) -> Column:
+    """Empty where the column is null or empty."""
+    present = compute.if_else(compute.equal(column, ""), None, column)
+    return compute.binary_join_element_wise(before, present, after, "").fill_null("")
+
+
+def lines(*parts: str | Column) -> memoryview:
+    """The parts of each row in turn, in UTF-8."""
+    rows = compute.binary_join_element_wise(*parts, "", null_handling="replace")
+    return memoryview(rows.buffers()[2] or b"")[: compute.binary_length(rows).sum().as_py()]
