@@ -15,6 +15,7 @@ from benchmarks.harness import SCRAPY, database, measure, report, require
 
 ORIGIN = "https://shop.example"
 LINKS = 20
+WORDS = 300
 BROKEN_EVERY = 1000
 NAME = "bench"
 
@@ -27,18 +28,19 @@ def is_broken(page):
     return page % BROKEN_EVERY == BROKEN_EVERY - 1
 
 
-def generate(db, pages, seed):
+def generate(db, pages, seed, links_each=LINKS, with_text=False):
     """Insert a finished crawl whose links favour a few pages. Returns each page's inlinks."""
     from crawlproj.items import Page
     from crawlproj.store.ids import guid
     from crawlproj.store.meta import FINISHED, FORMAT, META_ID
+    from crawlproj.store.outcomes import outcome_of
 
     random, started = np.random.default_rng(seed), datetime.now(UTC)
     links = [{"url": url_of(page), "text": f"Article {page}", "rel": ""} for page in range(pages)]
     inlinks = np.zeros(pages, int)
     for start in range(0, pages, 5000):
         numbers = range(start, min(pages, start + 5000))
-        choices = (pages * random.random((len(numbers), LINKS)) ** 3).astype(int).tolist()
+        choices = (pages * random.random((len(numbers), links_each)) ** 3).astype(int).tolist()
         batch = []
         for number, chosen in zip(numbers, choices, strict=True):
             targets = [] if is_broken(number) else sorted(set(chosen) - {number})
@@ -56,9 +58,15 @@ def generate(db, pages, seed):
                 fetched_at=started + timedelta(milliseconds=number),
                 links=[links[target] for target in targets],
             )
+            page["outcome"] = outcome_of(page)
+            if with_text and not is_broken(number):
+                words = (f"word{n}" for n in (20_000 * random.random(WORDS) ** 4).astype(int))
+                page.update(markdown=" ".join(words), words=WORDS, h1="Heading", seconds=0.1)
+                page["description"] = None if number % 10 == 0 else "About it"
             batch.append(page)
         db.pages.insert_many(batch)
     meta = {"_id": META_ID, "format": FORMAT, "spider": "links", "options": {}, "fence": 0}
+    meta["options"] = {"text": "true"} if with_text else {}
     progress = {"pass": 1, "state": FINISHED, "counters": {}, "first_seed": f"{ORIGIN}/"}
     db.meta.insert_one({**meta, **progress, "passes": [{"number": 1, "started_at": started}]})
     return inlinks
@@ -120,7 +128,40 @@ def million_pages(folder):
         compare(client[NAME], uri, folder, 1_000_000)
 
 
-CASES = [million_pages]
+def questions_and_exports(folder):
+    """5,000 and 50,000 pages, each with 60 links and 300 words."""
+    exports = ("jsonl", "csv", "parquet", "graphml", "dot", "markdown")
+    commands = {
+        "analyze": ["analyze"],
+        "broken --by-page": ["query", "broken", "--by-page"],
+        "broken --junit": ["query", "broken", "--junit"],
+        "unverified": ["query", "unverified"],
+        "audit": ["query", "audit"],
+        "first search": ["query", "search", "word5000"],
+        "search": ["query", "search", "word5001"],
+        "diff": ["diff", f"other-{NAME}"],
+        "report": ["report", "-o", folder / "report.html"],
+        **{name: ["export", "--format", name, "-o", folder / name] for name in exports},
+    }
+    with database(folder / "data") as (client, uri):
+        for pages in (5000, 50_000):
+            for seed, name in enumerate((NAME, f"other-{NAME}")):
+                client.drop_database(name)
+                generate(client[name], pages, seed, links_each=60, with_text=True)
+            client.admin.command("fsync")
+            runs = {
+                name: measure([SCRAPY, command, NAME, *arguments, "-s", f"MONGO_URI={uri}"])
+                for name, (command, *arguments) in commands.items()
+            }
+            planted = sum(number % 10 == 0 for number in range(pages))
+            require(f"notice, {planted:,} in all" in runs["audit"].output, "the audit's count")
+            print(
+                f"  {pages:,} pages; the report has {os.path.getsize(folder / 'report.html'):,} bytes"
+            )
+            report(runs, ratio=False)
+
+
+CASES = [questions_and_exports, million_pages]
 
 if __name__ == "__main__":
     rank_with_networkx(*sys.argv[1:])

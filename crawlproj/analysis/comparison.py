@@ -24,7 +24,7 @@ _FIELDS = (
     *("redirect_to", "title", "canonical", "noindex", "nofollow"),
     *("markdown", "words", "text_hash", "rendered_hash"),
 )
-_LONGEST_LINE = 200
+_LONGEST_LINE = 60
 
 
 class _Side:

@@ -56,11 +56,11 @@ class TextIndex:
         return str(counts[0]["_id"]) if counts else "en"
 
     async def search(self, words: str, limit: int) -> Selection:
-        """The best pages first, with `url` and the indexed fields."""
+        """The best pages first, with `url`, `score` and the indexed fields."""
         query: Document = {**HEALTHY, "$text": {"$search": words.replace("\0", " ")}}
-        order = [("score", {"$meta": "textScore"}), ("url", 1)]
-        rows = await self._pages.find(
-            query, ("url", *WEIGHTS), sort=order, limit=limit, allow_disk_use=True
-        )
+        fields = {**dict.fromkeys(("url", *WEIGHTS), True), "score": {"$meta": "textScore"}}
+        best: list[Document] = [{"$sort": {"score": {"$meta": "textScore"}, "url": 1}}]
+        best += [{"$limit": limit}] if limit else []
+        rows = await self._pages.aggregate([{"$match": query}, *best, {"$project": fields}])
         total = await self._pages.count(query) if 0 < limit == len(rows) else len(rows)
         return Selection(rows, total)

@@ -102,8 +102,8 @@ def test_the_report_tells_all(crawl, device):
         pages.get_by_role("button", name="url").dblclick()
         pages.get_by_role("button", name="Next").click()
         tab.reload()
-        expect(pages.locator(".pager")).to_contain_text("16 to 30 of 428 that match, among 733")
-        expect(pages.locator("td").first).to_have_text("/lost/412")
+        expect(pages.locator(".pager")).to_contain_text("11 to 20 of 428 that match, among 733")
+        expect(pages.locator("td").first).to_have_text("/lost/417")
         tab.evaluate("dispatchEvent(new Event('beforeprint'))")
         expect(pages.locator("tbody tr")).to_have_count(428)
         tab.evaluate("dispatchEvent(new Event('afterprint'))")
@@ -120,9 +120,13 @@ def test_the_report_tells_all(crawl, device):
         for wanted, heading in [("/orphan", "Page /orphan"), ("nowhere", "Not found")]:
             graph.get_by_role("searchbox").fill(wanted)
             expect(graph.locator(".details h3")).to_have_text(heading)
-        expect(graph.locator(".details h3")).to_be_in_viewport()
+        box, result = (graph.locator(part).bounding_box() for part in ("input", ".details h3"))
+        assert 0 < result["y"] - box["y"] < 100
         touches = "none" if device == "phone" else "auto"
         expect(graph.locator(".canvas")).to_have_css("pointer-events", touches)
+        if device == "phone":
+            graph.get_by_role("button", name="Move and zoom").tap()
+            expect(graph.locator(".canvas")).to_have_css("pointer-events", "auto")
         assert broken.locator("td.of-url").first.bounding_box()["width"] > 200
         assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert tab.locator("img").count() == 0

@@ -14,6 +14,7 @@ from crawlproj.errors import UsageError
 @dataclass
 class Audit:
     found: dict[str, Shortlist] = field(default_factory=dict)  # by check, the worst first
+    idle: set[str] = field(default_factory=set)  # checks that had nothing to look at
     unread: int = 0  # pages that lack the fields which most checks need
 
     @property
@@ -30,18 +31,23 @@ async def run_checks(subject: Subject, checks: Iterable[Check], limit: int) -> A
     """Keeps up to `limit` rows of each check, and counts them all."""
     checks = sorted(checks, key=lambda check: SEVERITIES.index(check.severity))
     result = Audit({check.name: Shortlist(limit, itemgetter("url")) for check in checks})
+    result.idle.update(result.found)
     site = Surroundings(subject)
     async for pages in site.pages():
         result.unread += sum(page["words"] is None and is_indexable(page) for page in pages)
         kinds = {check.applies_to for check in checks}
         of_kind = {applies_to: [*filter(applies_to, pages)] for applies_to in kinds}
         for check in checks:
+            if of_kind[check.applies_to]:
+                result.idle.discard(check.name)
             rows = []
             for page in of_kind[check.applies_to]:
                 if finding := check.find(page, site):
                     details = finding.items() if isinstance(finding, dict) else [(None, finding)]
                     rows += [{"url": page["url"], "target": to, "detail": d} for to, d in details]
             result.found[check.name].add(rows)
+    if not subject.meta.get("probed"):
+        result.idle.add("soft_404")
     return result
 
 

@@ -14,8 +14,9 @@ from crawlproj.store.text_index import WEIGHTS, TextIndex
 _TERM = re.compile(r'(-?)(?:"([^"]+)"|([^\s"]+))')
 # Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces where the index expects them.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_MARKUP = re.compile(r"\]\([^)\s]*\)|!?\[|[*`#|\\]+")
+_MARKUP = re.compile(r"""\]\((?:[^()"]|"[^"]*"|\([^()]*\))*\)|!?\[|\*\*|-{3,}|[`#|\\]+""")
 _WITHOUT_TEXT = "Only titles, h1 and descriptions were searched: -a text=true stores the text."
+_CANDIDATES = 100
 _BEFORE, _EXCERPT = 50, 160
 _STEM = 5  # letters by which to find another form of a word, for the excerpt
 
@@ -42,7 +43,16 @@ async def _from_index(subject: Subject, words: str, limit: int) -> Selection | N
         except StoreError as error:
             say(f"Reading every page instead, as the index could not be made: {error}")
             return None
-    return await index.search(words, limit)
+    rows, total = await index.search(words, limit and max(limit, _CANDIDATES))
+    if " " in (phrase := words.strip().lower()):
+        # The index scores each word alone, but a page that has them in a row is the likelier one.
+        for row in rows:
+            times = sum(
+                n * (row.get(name) or "").lower().count(phrase) for name, n in WEIGHTS.items()
+            )
+            row["score"] *= 1 + log1p(times)
+        rows.sort(key=lambda row: -row["score"])
+    return Selection(rows[: limit or None], total)
 
 
 async def _from_all_pages(subject: Subject, words: str, limit: int) -> Selection:

@@ -5,7 +5,7 @@ from collections import Counter
 from crawlproj.analysis.checks import CHECKS, ERROR, NOTICE, SEVERITIES, WARNING
 from crawlproj.analysis.questions import ask
 from crawlproj.analysis.questions.answer import Answer
-from crawlproj.analysis.questions.audit import run_checks
+from crawlproj.analysis.questions.audit import Audit, run_checks
 from crawlproj.analysis.questions.by_page import by_page
 from crawlproj.analysis.questions.outcomes import with_outcome
 from crawlproj.analysis.report.blocks import MOST_ROWS, Section, Tone, table, tiles
@@ -48,12 +48,15 @@ _TILES: dict[str, tuple[str, Tone]] = {
 async def problems(subject: Subject) -> Section:
     broken = await with_outcome(subject, BROKEN, MOST_ROWS, _MOST_REFERRERS)
     audit = await run_checks(subject, CHECKS.values(), MOST_ROWS)
-    tables = []
+    tables, remarks = [], list[str]()
     for name, (severity, title, note) in _QUESTIONS.items():
-        if _was_looked_for(subject, name):
+        if _was_looked_for(subject, audit, name):
             answer = await ask(subject, name, limit=0)
+            remarks += answer.notes
             tables.append(table(title, answer, note=note, command=name, badge=severity))
     for name, found in audit.found.items():
+        if name in audit.idle and not found.total:
+            continue
         check, answer = CHECKS[name], Answer(("url", "detail"), found.rows, found.total)
         command, badge = f"audit {name}", check.severity
         tables.append(table(check.title, answer, note=check.advice, command=command, badge=badge))
@@ -74,6 +77,7 @@ async def problems(subject: Subject) -> Section:
         *_broken_links(broken),
         *listed,
     ]
+    blocks += [{"kind": "remark", "text": text} for text in remarks]
     if audit.gap:
         blocks.append({"kind": "remark", "text": f"{audit.gap}."})
     elif passed := [block["title"] for block in tables if not block["total"]]:
@@ -83,7 +87,9 @@ async def problems(subject: Subject) -> Section:
     return Section("Problems", blocks)
 
 
-def _was_looked_for(subject: Subject, question: str) -> bool:
+def _was_looked_for(subject: Subject, audit: Audit, question: str) -> bool:
+    if question == "orphans":
+        return "error_in_sitemap" not in audit.idle
     if question == "anchors":
         return question in subject.option("check") and bool(subject.meta["counters"].get("ok"))
     return question != "errors" or subject.has_states

@@ -76,7 +76,7 @@ function pageFacts(url) {
   const page = pageAt(number);
   const { status, depth, inlinks, pagerank } = page;
   const figures = Object.entries({ Status: status, "Clicks from a seed": depth, PageRank: pagerank }).filter(([, value]) => value != null);
-  const findings = site.findings.flatMap((block) => block.rows.filter((row) => row[0] === url).map((row) => `${block.title}: ${inWords(row[1])}`));
+  const findings = site.findings.flatMap((block) => block.rows.filter((row) => row[0] === url).map((row) => `${block.badge}: ${inWords(row[1])}`));
   const [links, others, invalid] = site.links[number] ?? [];
   const users = sourcesOf(number, OTHERS);
   const cut = `The report has no room for this page's links. For them, run: crawlproj query ${report.crawl} outlinks URL`;

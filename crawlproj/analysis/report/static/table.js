@@ -1,7 +1,7 @@
 // A table's rows are lists of cells. Where it has `nested` headings, the last cell is
 // [count, items], and each item is a list that starts with a URL.
 
-const ROWS_AT_ONCE = 15;
+const ROWS_AT_ONCE = 10;
 const NESTED_AT_FIRST = 3;
 const FILTERED = ["status", "outcome", "change", "kind", "skipped"];
 const BADGES = { error: "bad", warning: "warn", notice: "plain", unchecked: "unknown" };
