@@ -155,9 +155,8 @@ def questions_and_exports(folder):
             }
             planted = sum(number % 10 == 0 for number in range(pages))
             require(f"notice, {planted:,} in all" in runs["audit"].output, "the audit's count")
-            print(
-                f"  {pages:,} pages; the report has {os.path.getsize(folder / 'report.html'):,} bytes"
-            )
+            size = os.path.getsize(folder / "report.html")
+            print(f"  {pages:,} pages; the report has {size / 1e6:.1f} MB")
             report(runs, ratio=False)
 
 
