@@ -10,6 +10,7 @@ from scrapy.http import HtmlResponse
 from crawlproj.browser.chromium import Chromium
 from crawlproj.browser.relay import Scene
 from crawlproj.browser.tab import TabLost
+from crawlproj.fetch.tickets import address_of
 from crawlproj.web.urls import origin_of, resolve
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ async def render(run: Run, url: str, response: HtmlResponse, *, spare: bool = Fa
 
 
 async def _render_once(run: Run, url: str, response: HtmlResponse, spare: bool) -> Rendering:
-    scene = Scene(origin_of(url), response.meta["turn"].address.ip, document=response)
+    scene = Scene(origin_of(url), address_of(response), document=response)
     limit = run.config.max_bytes
     async with Chromium.from_crawler(run.crawler).tab(spare=spare) as tab:
         await tab.load(url, scene)

@@ -7,13 +7,14 @@ import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-import aiohttp
-
 from crawlproj.browser.relay import Asked, Relay, Scene
+from crawlproj.fetch.tickets import ticket_of
 from crawlproj.web.writes import is_graphql_read
 
 if TYPE_CHECKING:
     from playwright.async_api import WebSocketRoute
+
+    from crawlproj.fetch.websocket import WebSocket
 
 
 async def carry(
@@ -27,30 +28,22 @@ async def carry(
     if route.protocols:
         headers["Sec-WebSocket-Protocol"] = ", ".join(route.protocols)
     response = await relay.answer(scene, Asked("WebSocket", "GET", http_url(route.url), headers))
-    if response is not None and (socket := response.meta.get("socket")) is not None:
+    if response and response.request and (socket := ticket_of(response.request).socket):
         receiving = asyncio.create_task(_receive(socket, route, outgoing))
         try:
-            with suppress(aiohttp.ClientError, OSError):
-                while (message := await outgoing.get()) is not None:
-                    await (
-                        socket.send_str(message)
-                        if isinstance(message, str)
-                        else socket.send_bytes(message)
-                    )
+            while (message := await outgoing.get()) is not None:
+                await socket.send(message)
         finally:
             receiving.cancel()
-            await socket.close()
+            socket.close()
     await route.close()
 
 
 async def _receive(
-    socket: aiohttp.ClientWebSocketResponse,
-    route: WebSocketRoute,
-    outgoing: asyncio.Queue[str | bytes | None],
+    socket: WebSocket, route: WebSocketRoute, outgoing: asyncio.Queue[str | bytes | None]
 ) -> None:
-    async for message in socket:
-        if message.type in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
-            route.send(message.data)
+    while (message := await socket.receive()) is not None:
+        route.send(message)
     outgoing.put_nowait(None)
 
 

@@ -1,102 +1,89 @@
-"""Credentials and cookies, each for the origin that it belongs to and no other."""
+"""Credentials, each for the origin that it belongs to and no other, and the crawl's cookie jar."""
 
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from time import time
 from typing import TYPE_CHECKING
-
-from aiohttp import CookieJar
-from cachetools import LRUCache
-from yarl import URL
 
 from crawlproj.runtime.components import Shared
 from crawlproj.runtime.run import Run
-from crawlproj.web.urls import hostname_of, path_and_query
+from crawlproj.web.cookies import MAX_SITE_COOKIES, Cookie, CookieJar, parse_cookie
+from crawlproj.web.urls import hostname_of, origin_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
-
-MAX_JARS = 4096
-MAX_COOKIES = 50
-MAX_COOKIE_BYTES = 4096
 
 
 class Access(Shared):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._run = Run.from_crawler(crawler)
-        self._jars: LRUCache[str, CookieJar] = LRUCache(MAX_JARS)
+        # Under the add-on, Scrapy's middleware keeps the cookies, in the spider's own jars.
+        self._keeps_cookies = self._run.has_frontier and crawler.settings.getbool("COOKIES_ENABLED")
+        saved = (self._run.options.storage_state or {}).get("cookies", [])
+        self._jar = CookieJar(map(Cookie.from_browser, saved))
+        self._given_cookies = _pairs(self._run.config.cookies or "")
         self.first_origin: str | None = None
+
+    @property
+    def _home(self) -> str | None:
+        """The origin that the settings' credentials are for."""
+        return self._run.config.auth_origin or self.first_origin
 
     @cached_property
     def _given(self) -> dict[str, dict[str, str]]:
         config, seeds = self._run.config, self._run.options.seeds
         logins = {**(config.logins or {}), **(seeds.credentials if seeds else {})}
         given = {origin: _basic(login) for origin, login in logins.items()}
-        if origin := config.auth_origin or self.first_origin:
-            headers = given.setdefault(origin, {})
+        if self._home:
+            headers = given.setdefault(self._home, {})
             headers.update(config.headers or {})
             headers.update(_basic(config.auth) if config.auth else {})
             headers.update({"Cookie": config.cookies} if config.cookies else {})
         return given
 
-    def headers_for(
-        self, url: str, origin: str, own_cookies: str | None, *, uses_jar: bool
-    ) -> dict[str, str]:
-        """The request's own cookies go over the site's, and those over the user's."""
-        headers = self._given.get(origin, {})
-        jar = self._jars.get(hostname_of(origin)) if uses_jar and self._jars else None
-        saved = self._saved_cookies(url) if uses_jar and self._run.options.storage_state else None
-        if not (jar or saved or own_cookies):
-            return headers
-        cookies = _pairs(headers.get("Cookie", "")) | (saved or {})
-        if jar:
-            cookies.update(
-                (name, morsel.coded_value)
-                for name, morsel in jar.filter_cookies(URL(url, encoded=True)).items()
-            )
-        cookies.update(_pairs(own_cookies or ""))
-        joined = "; ".join(f"{name}={value}" for name, value in cookies.items())
-        return {**headers, "Cookie": joined} if joined else headers
+    def add_to(self, headers: dict[str, str], url: str, *, uses_jar: bool) -> None:
+        """By name, the request's own cookies go over the jar's, and those over the user's."""
+        origin, own = origin_of(url), headers.pop("Cookie", "")
+        headers.update(self._given.get(origin, ()))
+        kept = self.cookies_for(url) if uses_jar else []
+        if not (own or kept):
+            return
+        pairs = _pairs(own)
+        if origin != self._home:  # a browser sends a host's cookies to all of its ports
+            pairs = [pair for pair in pairs if pair not in self._given_cookies]
+        for weaker in ([cookie.pair for cookie in kept], _pairs(headers.get("Cookie", ""))):
+            names = {pair.partition("=")[0] for pair in pairs}
+            pairs = [pair for pair in weaker if pair.partition("=")[0] not in names] + pairs
+        if pairs:
+            headers["Cookie"] = "; ".join(pairs)
 
-    def _saved_cookies(self, url: str) -> dict[str, str]:
-        """Those of the saved login that a browser would send to this URL."""
-        name, path = hostname_of(url), path_and_query(url)[0]
-        return {
-            cookie["name"]: cookie["value"]
-            for cookie in (self._run.options.storage_state or {}).get("cookies", [])
-            if (
-                f".{name}".endswith(cookie["domain"])
-                if cookie["domain"].startswith(".")
-                else name == cookie["domain"]
-            )
-            and f"{path}/".startswith(cookie["path"].rstrip("/") + "/")
-            and (url.startswith("https") or not cookie.get("secure"))
-        }
+    def cookies_for(self, url: str) -> list[Cookie]:
+        return [] if self._jar.is_unused else self._jar.for_url(url, time())
 
-    def take_cookies(self, url: str, values: Sequence[str]) -> None:
-        name = hostname_of(url)
-        if name not in self._jars:
-            self._jars[name] = CookieJar(unsafe=True, quote_cookie=False)
-        jar = self._jars[name]
-        # What cannot be sent back in a header is not kept.
-        usable = [
-            value
-            for value in values[:MAX_COOKIES]
-            if len(value) <= MAX_COOKIE_BYTES and value.isprintable()
-        ]
-        jar.update_cookies_from_headers(usable, URL(url, encoded=True))
-        if len(jar) > MAX_COOKIES:
-            # The first cookies tend to be the session's; a flood comes after them.
-            surplus = {id(morsel) for morsel in list(jar)[MAX_COOKIES:]}
-            jar.clear(lambda morsel: id(morsel) in surplus)
+    def cookies_for_page(self, url: str) -> list[Cookie]:
+        """Those that a tab starts with when it loads this page."""
+        kept = [] if self._jar.is_unused else self._jar.for_page(url, time())
+        given = (pair.partition("=") for pair in self._given_cookies)
+        names, host = {cookie.name for cookie in self.cookies_for(url)}, hostname_of(url)
+        if origin_of(url) == self._home:
+            kept += [Cookie(name, value, host) for name, _, value in given if name not in names]
+        return kept
+
+    def take_cookies(self, url: str, values: Sequence[bytes]) -> None:
+        texts = (value.decode(errors="surrogateescape") for value in values[:MAX_SITE_COOKIES])
+        self.keep_cookies(filter(None, (parse_cookie(text, url, time()) for text in texts)))
+
+    def keep_cookies(self, cookies: Iterable[Cookie]) -> None:
+        for cookie in cookies if self._keeps_cookies else ():
+            self._jar.store(cookie, time())
 
 
-def _pairs(header: str) -> dict[str, str]:
-    pairs = (pair.strip().partition("=") for pair in header.split(";"))
-    return {name: value for name, _, value in pairs if name}
+def _pairs(header: str) -> list[str]:
+    return [pair for part in header.split(";") if (pair := part.strip())]
 
 
 def _basic(login: str) -> dict[str, str]:

@@ -2,16 +2,17 @@
 
 A request takes a turn on two clocks: its IP address's and its host's. It reserves a time in
 advance, so that nothing needs to wait while holding a connection. The rule itself is kept by
-`Turn.wait_to_send`, which runs on the open connection just before the request is written.
+`Turn.claim`, which runs on the open connection just before the request is written.
 """
 
 from __future__ import annotations
 
 import asyncio
 from collections import deque
+from collections.abc import Awaitable, Callable
 from math import inf
 from time import monotonic
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
 from crawlproj.runtime.components import Shared
@@ -22,9 +23,17 @@ from crawlproj.web.urls import host_of
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-# A request sets out this much before its time, to have its connection ready by then.
+# A request leaves the frontier this much before its time, to be through the gate by then.
 HEAD_START = 0.1
 _IDLE_CLOCKS_KEPT = 8192
+
+
+class Time(NamedTuple):
+    now: Callable[[], float] = monotonic
+    sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+
+
+REAL_TIME = Time()
 
 
 class Clock:
@@ -33,9 +42,16 @@ class Clock:
     def __init__(self, gap: float = 0.0) -> None:
         self.gap = gap
         self.last_sent = self.reserved = self.paused_until = -inf
+        self.connecting: tuple[Turn, float] | None = None  # who has the right of way, until when
 
     def due(self) -> float:
         return max(self.paused_until, self.last_sent + self.gap)
+
+    def due_to_set_out(self, now: float) -> float:
+        """A request that is connecting may be sent at any moment, and a gap must follow that."""
+        if self.connecting and self.connecting[1] > now:
+            return max(self.due(), min(now + self.gap, self.connecting[1]))
+        return self.due()
 
     def next_free(self) -> float:
         return max(self.paused_until, self.last_sent + self.gap, self.reserved + self.gap)
@@ -117,6 +133,7 @@ class Turn:
         "_before",
         "_lessor",
         "_patient",
+        "_time",
         "address",
         "ended",
         "host_clock",
@@ -125,12 +142,19 @@ class Turn:
     )
 
     def __init__(
-        self, address: Address, host_clock: HostClock, lessor: Lessor | None, *, patient: bool
+        self,
+        address: Address,
+        host_clock: HostClock,
+        lessor: Lessor | None,
+        *,
+        patient: bool,
+        time: Time = REAL_TIME,
     ) -> None:
         self.address = address
         self.host_clock = host_clock
         self._lessor = lessor
         self._patient = patient
+        self._time = time
         self.start: float | None = None
         self.sent_at: float | None = None
         self.ended = False
@@ -162,37 +186,63 @@ class Turn:
                 await self._lessor.borrow(self)
             # Reserving beyond the host's own wait would hold back the address's other hosts.
             while (wait := self._held_back(self.host_clock.next_free())) > HEAD_START:
-                await asyncio.sleep(wait - HEAD_START)
-            self.reserve(monotonic())
+                await self._time.sleep(wait - HEAD_START)
+            self.reserve(self._time.now())
         assert self.start is not None
-        if (wait := self.start - HEAD_START - monotonic()) > 0:
-            await asyncio.sleep(wait)
+        if (wait := self.start - HEAD_START - self._time.now()) > 0:
+            await self._time.sleep(wait)
 
-    async def wait_to_send(self) -> None:
+    async def set_out(self, right_of_way: float) -> None:
+        """Wait until the request is due. Others on its clocks then let it connect and go first."""
         address, host_clock = self.address, self.host_clock
         while True:
-            if self._lessor and not self._lessor.may_send(address):
+            if self._lessor and not self._holds_lease():
                 if not self._patient:
                     raise Postponed
                 await self._lessor.borrow(self)
-            now = monotonic()
-            host_due = host_clock.due()
-            due = max(address.due(), host_due)
+            now = self._time.now()
+            due = max(address.due_to_set_out(now), host_clock.due_to_set_out(now))
             if due <= now:
-                self.sent_at = address.last_sent = host_clock.last_sent = now
-                if address.gap or host_clock.gap:
-                    # The write follows in this step of the loop, but the system may delay it.
-                    asyncio.get_running_loop().call_soon(self._count_from_now)
-                return
-            self._held_back(host_due)
-            await asyncio.sleep(due - now)
+                break
+            self._held_back(host_clock.due())
+            await self._time.sleep(due - now)
+        for clock in (address, host_clock):
+            if clock.gap:
+                clock.connecting = self, now + right_of_way
+
+    def claim(self) -> bool:
+        """Whether the request may be written at this instant. If so, it counts as sent."""
+        address, host_clock, now = self.address, self.host_clock, self._time.now()
+        if max(address.due(), host_clock.due()) > now or not self._holds_lease():
+            return False
+        self.sent_at = address.last_sent = host_clock.last_sent = now
+        self.yield_way()
+        if address.gap or host_clock.gap:
+            # The write follows in this step of the loop, but the system may delay it.
+            asyncio.get_running_loop().call_soon(self._count_from_now)
+        return True
+
+    def yield_way(self) -> None:
+        """The request is no longer connecting."""
+        for clock in (self.address, self.host_clock):
+            if clock.connecting and clock.connecting[0] is self:
+                clock.connecting = None
+
+    async def wait_to_send(self) -> None:
+        """For a download handler that does not say when it writes: that is taken to be now."""
+        await self.set_out(0.0)
+        while not self.claim():
+            await self.set_out(0.0)
+
+    def _holds_lease(self) -> bool:
+        return not self._lessor or self._lessor.may_send(self.address)
 
     def _count_from_now(self) -> None:
         for clock in (self.address, self.host_clock):
-            clock.last_sent = max(clock.last_sent, monotonic())
+            clock.last_sent = max(clock.last_sent, self._time.now())
 
     def _held_back(self, host_due: float) -> float:
-        wait = max(host_due, self.address.paused_until) - monotonic()
+        wait = max(host_due, self.address.paused_until) - self._time.now()
         if not self._patient and wait > 2 * HEAD_START:
             raise Postponed
         return wait
@@ -205,13 +255,18 @@ class SubrequestTurn(Turn):
 
     async def wait_until_near(self) -> None:
         while (
-            wait := max(self.address.paused_until, self.host_clock.paused_until) - monotonic()
+            wait := max(self.address.paused_until, self.host_clock.paused_until) - self._time.now()
         ) > 0:
-            await asyncio.sleep(wait)
+            await self._time.sleep(wait)
 
-    async def wait_to_send(self) -> None:
-        if self._lessor and not self._lessor.may_send(self.address):
+    async def set_out(self, right_of_way: float) -> None:
+        if not self._holds_lease():
             raise Postponed
-        self.sent_at = now = monotonic()
+
+    def claim(self) -> bool:
+        if not self._holds_lease():
+            return False
+        self.sent_at = now = self._time.now()
         for clock in (self.address, self.host_clock):
             clock.last_sent = max(now, clock.last_sent + clock.gap)
+        return True
