@@ -18,8 +18,8 @@ async def make_room_for_crawl(connection: Connection) -> None:
 
     def has_room(status: Document) -> bool:
         files: int = status["wiredTiger"]["connection"]["files currently open"]
-        files += status["connections"]["current"]
-        return files + _FILES_OF_A_CRAWL < open_files_allowed() * 3 // 4
+        sockets: int = status["connections"]["current"]
+        return files + sockets + _FILES_OF_A_CRAWL < open_files_allowed() * 3 // 4
 
     await _checkpoint_until(connection, has_room)
 
