@@ -15,6 +15,8 @@ GROUPS = (
     "interfaces",
     "peers",
     "harvest",
+    "content",
+    "machines",
     "xquery",
     "limits",
     "scale",

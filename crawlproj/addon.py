@@ -1,33 +1,67 @@
-"""Wires the project's components into Scrapy, below whatever the user has set."""
+"""Wires the project's components into Scrapy: for our spiders, and as an add-on for any other."""
 
-from typing import Any
+from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
+from scrapy import signals
+from scrapy.extensions.feedexport import ItemFilter
 from scrapy.settings import BaseSettings
 
 from crawlproj import __version__
+from crawlproj.config.scrapy_settings import refuse_unsupported
+from crawlproj.fetch.foreign import through_the_gate
+from crawlproj.frontier.interface import serve
+from crawlproj.items import Page, Record
+from crawlproj.pipelines.mongo import MongoPipeline
+from crawlproj.reading.recorder import RecorderMiddleware
 from crawlproj.runtime.components import Component
+from crawlproj.runtime.run import Run
+from crawlproj.runtime.scrapy_internals import intercept_handlers, is_one_off
+from crawlproj.workers.added_on import AddedOnCrawl
+from crawlproj.workers.scraping import Scraping
+
+if TYPE_CHECKING:
+    from scrapy import Spider
+    from scrapy.crawler import Crawler
 
 USER_AGENT = f"crawlproj/{__version__} (link graph crawler; obeys robots.txt)"
 
-_MIDDLEWARES = "crawlproj.middlewares."
-_GATE = {
-    "revisit.StoredPageMiddleware": 100,
-    "scope.ScopeMiddleware": 150,
-    "actions.ActionMiddleware": 200,
-    "traps.TrapMiddleware": 250,
-    "guard.GuardMiddleware": 300,
-    "retry.RetryMiddleware": 550,
-    "robots.RobotsMiddleware": 800,
-    "revisit.RevisitMiddleware": 850,
-    "delay.DelayMiddleware": 950,
-}
-_CSV_EXPORTER = "crawlproj.display.spreadsheet.SafeCsvExporter"
 _HANDLER = "crawlproj.fetch.handler.HttpHandler"
+_PIPELINE = "crawlproj.pipelines.mongo.MongoPipeline"
+_CSV_EXPORTER = "crawlproj.display.spreadsheet.SafeCsvExporter"
+# Requests pass in this order, and responses in reverse. The numbers are above 900 so that a user's
+# middlewares, and under the add-on Scrapy's, come before the gate and cannot undo it.
+_GATE = {
+    "crawlproj.browser.page_methods.PlaywrightMiddleware": 20,
+    "crawlproj.middlewares.refusals.RefusalStatsMiddleware": 30,
+    "crawlproj.middlewares.guard.GuardMiddleware": 960,
+    "crawlproj.middlewares.robots.RobotsMiddleware": 970,
+    "crawlproj.middlewares.delay.DelayMiddleware": 990,
+}
+_WITH_FRONTIER = {
+    "crawlproj.middlewares.own_requests.OwnRequestMiddleware": 50,
+    "crawlproj.middlewares.revisit.StoredPageMiddleware": 100,
+    "crawlproj.middlewares.scope.ScopeMiddleware": 150,
+    "crawlproj.middlewares.actions.ActionMiddleware": 200,
+    "crawlproj.middlewares.traps.TrapMiddleware": 250,
+    "crawlproj.middlewares.guard.GuardMiddleware": 300,
+    "crawlproj.middlewares.retry.RetryMiddleware": 550,
+    "crawlproj.middlewares.robots.RobotsMiddleware": 800,
+    "crawlproj.middlewares.revisit.RevisitMiddleware": 850,
+    "crawlproj.middlewares.tripwire.TripwireMiddleware": 940,
+}
+_ADDED_ON = {
+    "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
+    "crawlproj.reading.recorder.RecorderMiddleware": 950,
+}
 
 _FRONTIER_SETTINGS: dict[str, Any] = {
     "SCHEDULER": "crawlproj.workers.scheduler.FrontierScheduler",
     "DOWNLOADER": "crawlproj.fetch.downloader.DirectDownloader",
+    "ITEM_PROCESSOR": "crawlproj.pipelines.mongo.RecordProcessor",
     "LOG_FORMATTER": "crawlproj.display.logs.QuietLogFormatter",
+    "LOG_LEVEL": "WARNING",
     "USER_AGENT": USER_AGENT,
     "CONCURRENT_REQUESTS": 512,
     "DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS": True,
@@ -39,26 +73,20 @@ _FRONTIER_SETTINGS: dict[str, Any] = {
 }
 # These replace Scrapy's own defaults, so that a user's additions still merge with them.
 _FRONTIER_BASES: dict[str, dict[str, Any]] = {
-    "DOWNLOADER_MIDDLEWARES_BASE": {_MIDDLEWARES + name: order for name, order in _GATE.items()},
+    "DOWNLOADER_MIDDLEWARES_BASE": _GATE | _WITH_FRONTIER,
     "SPIDER_MIDDLEWARES_BASE": {},
     "DOWNLOAD_HANDLERS_BASE": {"http": _HANDLER, "https": _HANDLER},
-    "ITEM_PIPELINES_BASE": {"crawlproj.pipelines.mongo.MongoPipeline": 900},
+    "ITEM_PIPELINES_BASE": {_PIPELINE: 900},
     "EXTENSIONS_BASE": {
         "scrapy.extensions.closespider.CloseSpider": 0,
         "scrapy.extensions.feedexport.FeedExporter": 0,
+        "scrapy.extensions.logcount.LogCount": 0,
+        "scrapy.extensions.logstats.LogStats": 0,
+        "scrapy.extensions.memusage.MemoryUsage": 0,
+        "crawlproj.runtime.stats.CoreStats": 0,
         "crawlproj.display.progress.Progress": 0,
+        "crawlproj.addon.Wiring": 0,
     },
-}
-
-
-_GUEST_HANDLER = _HANDLER
-_GUEST_COMPONENTS: dict[str, dict[str, Any]] = {
-    "DOWNLOADER_MIDDLEWARES": {
-        "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
-        "crawlproj.guest.gate.GateMiddleware": 950,
-    },
-    "SPIDER_MIDDLEWARES": {"crawlproj.guest.gate.LineageMiddleware": 10},
-    "DOWNLOAD_HANDLERS": {"http": _GUEST_HANDLER, "https": _GUEST_HANDLER},
 }
 
 
@@ -66,18 +94,70 @@ class Addon(Component):
     """Gives another project's spiders the per-IP delay, robots.txt, the guard and the graph."""
 
     def update_settings(self, settings: BaseSettings) -> None:
-        if hasattr(self.crawler.spidercls, "parse_arguments"):
-            return  # one of ours, which has all that
-        for name, components in _GUEST_COMPONENTS.items():
-            settings[name].setdict(components, priority="addon")
-        retried = [*settings.getlist("RETRY_EXCEPTIONS"), "crawlproj.runtime.refusals.FetchError"]
-        settings.set("RETRY_EXCEPTIONS", retried, priority="addon")
+        if not hasattr(self.crawler.spidercls, "parse_arguments"):  # one of ours has all that
+            add_gate(settings)
 
 
-def use_frontier(settings: BaseSettings) -> None:
+def set_up_spider(spider: type[Spider], settings: BaseSettings) -> None:
     """Set a crawler up for one of this project's spiders."""
+    if is_one_off(spider, settings):
+        settings.set("USER_AGENT", USER_AGENT, priority="addon")
+        return add_gate(settings)
     settings.setdict(_FRONTIER_SETTINGS, priority="addon")
     for name, components in _FRONTIER_BASES.items():
         settings.set(name, BaseSettings(components, priority="addon"), priority="addon")
     exporters = {**settings["FEED_EXPORTERS_BASE"], "csv": _CSV_EXPORTER}
     settings.set("FEED_EXPORTERS_BASE", BaseSettings(exporters, priority="addon"), priority="addon")
+    for options in settings["FEEDS"].values():
+        if "item_classes" not in options:
+            options.setdefault("item_filter", PagesAndOwnItems)
+    _replace_playwright_handlers(settings)
+    return refuse_unsupported(settings, _FRONTIER_SETTINGS, _PIPELINE)
+
+
+def add_gate(settings: BaseSettings) -> None:
+    settings["DOWNLOADER_MIDDLEWARES"].setdict(_GATE | _ADDED_ON, priority="addon")
+    settings["DOWNLOAD_HANDLERS"].setdict({"http": _HANDLER, "https": _HANDLER}, priority="addon")
+    settings["EXTENSIONS"].set("crawlproj.addon.Wiring", 0, priority="addon")
+    retried = [*settings.getlist("RETRY_EXCEPTIONS"), "crawlproj.runtime.refusals.FetchError"]
+    settings.set("RETRY_EXCEPTIONS", retried, priority="addon")
+    _replace_playwright_handlers(settings)
+
+
+def _replace_playwright_handlers(settings: BaseSettings) -> None:
+    """scrapy-playwright's handler has its own network. Our middleware renders for it instead."""
+    for handlers in (settings["DOWNLOAD_HANDLERS"], settings["DOWNLOAD_HANDLERS_BY_NAME"]):
+        for name, handler in list(handlers.items()):
+            if "scrapy_playwright." in str(handler):
+                handlers.set(name, _HANDLER, priority="cmdline")
+
+
+class PagesAndOwnItems(ItemFilter):
+    """States, transitions and documents hold bytes, so a feed gets them only if it asks."""
+
+    def accepts(self, item: Any) -> bool:
+        return isinstance(item, Page) or not isinstance(item, Record)
+
+
+class Wiring(Component):
+    """Hooks into the engine, which does not exist yet while the settings are made."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        crawler.signals.connect(self._opened, signals.spider_opened)
+
+    async def _opened(self) -> None:
+        crawler, run = self.crawler, Run.from_crawler(self.crawler)
+        self._scraping = Scraping(crawler)
+        intercept_handlers(crawler, through_the_gate)
+        if run.has_frontier:
+            return
+        self._crawl = AddedOnCrawl(crawler)
+        serve(crawler, self._crawl)
+        if not run.is_one_off:
+            crawler.signals.connect(self._crawl.close, signals.spider_closed)
+            await self._crawl.open()
+            # The spider's own pipelines and feeds expect only its own items.
+            pipeline = MongoPipeline.from_crawler(crawler)
+            pipeline.open_spider()
+            RecorderMiddleware.from_crawler(crawler).store_page = pipeline.process_item

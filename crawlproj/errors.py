@@ -1,4 +1,6 @@
-"""Failures that end a run with one line, and the reasons why a request is not sent."""
+"""Failures that end a run with one line."""
+
+from typing import NamedTuple
 
 
 class CrawlError(Exception):
@@ -15,3 +17,10 @@ class UsageError(CrawlError):
 
 class StoreError(CrawlError):
     """MongoDB cannot be reached, or will not take the data."""
+
+
+class Crash(NamedTuple):
+    """An exception in a helper process, without its message, which may quote crawled text."""
+
+    name: str
+    traceback: str

@@ -1,46 +1,60 @@
-"""Hands pages to the buffered writer."""
+"""The pipeline that every record goes through, into the buffered writer."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from itemadapter import ItemAdapter
-from scrapy import signals
+from itemadapter import ItemAdapter, is_item
+from scrapy.exceptions import DropItem
 
-from crawlproj.errors import CrawlError
-from crawlproj.items import Page
-from crawlproj.runtime.components import Component
+from crawlproj.frontier.interface import crawl_of
+from crawlproj.items import Page, Record
+from crawlproj.pipelines.writer import BufferedWriter
+from crawlproj.runtime.components import Shared
 from crawlproj.runtime.run import Run
-from crawlproj.workers.scheduler import FrontierScheduler
+from crawlproj.runtime.scrapy_internals import PipelineSteps
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
-    from twisted.python.failure import Failure
 
 
-class MongoPipeline(Component):
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._scheduler = FrontierScheduler.from_crawler(crawler)
-        crawler.signals.connect(self._dropped, signals.item_dropped)
-        crawler.signals.connect(self._failed, signals.item_error)
-        crawler.signals.connect(self._failed, signals.spider_error)
+class MongoPipeline(Shared):
+    """Stores our records. Any other item passes, for feeds and later pipelines."""
+
+    writer: BufferedWriter
+
+    def open_spider(self) -> None:
+        if crawl := crawl_of(self.crawler):
+            self.writer = BufferedWriter(Run.from_crawler(self.crawler), crawl)
+            crawl.start(self.writer)
 
     def process_item(self, item: Any) -> Any:
-        if isinstance(item, Page):
-            if getattr(self.crawler.spider, "adds_fields", False):
-                item.update(ItemAdapter(item).asdict())  # a field may hold an item of any type
-            self._scheduler.worker.journal.add(item)
+        if isinstance(item, Record):
+            self.writer.add(item)
         return item
 
-    def _dropped(self, item: Any) -> None:
-        """Another pipeline does not want this page stored. Its URL is done all the same."""
-        if isinstance(item, Page):
-            self._scheduler.worker.journal.finish(item.visit)
 
-    def _failed(self, failure: Failure) -> None:
-        """Stop, with the page still to do: going on would lose it, and Scrapy would exit 0."""
-        error = failure.value
-        if not isinstance(error, CrawlError):
-            error = CrawlError(f"a spider or a pipeline raised {error!r}; the crawl can be resumed")
-        Run.from_crawler(self.crawler).abort(error)
+class RecordProcessor(PipelineSteps):
+    """Runs the pipelines so that a record stays one, though a pipeline may return a copy of it."""
+
+    def __init__(self, *pipelines: Any, crawler: Crawler) -> None:
+        super().__init__(*pipelines, crawler=crawler)
+        self._stats = crawler.stats
+        self._ours = MongoPipeline.from_crawler(crawler).process_item
+        self._steps = self.steps()
+
+    async def process_item_async(self, item: Any) -> Any:
+        if self._steps == [self._ours]:
+            self._ours(item)
+        else:
+            record = item if isinstance(item, Record) else None
+            history = record.history() if isinstance(record, Page) else {}
+            for step in self._steps:
+                if step == self._ours and record is not None:
+                    if not is_item(item):
+                        raise DropItem("a pipeline returned no item")
+                    record.refill(ItemAdapter(item).asdict(), history)
+                    item = record
+                item = await self.take_step(step, item)
+        self._stats.inc_value("item_scraped_count")
+        return item

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from crawlproj.harvest.follow import BestFirstFollower
 from crawlproj.harvest.reader import HarvestReader, fill_harvest_fields
 from crawlproj.reading.following import Follower
 from crawlproj.spiders.links import LinksSpider
 from crawlproj.store.documents import count_documents
-from crawlproj.workers.scheduler import FrontierScheduler
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -41,18 +39,12 @@ class HarvestSpider(LinksSpider):
             visit.body_limit = partial(self.reader.limit_for_document, entry.url, usual)
         return request
 
-    async def follow(
-        self,
-        visit: Visit,
-        page: Page,
-        meta: Mapping[str, Any],
-        set_cookie: bool = False,
-    ) -> None:
+    async def follow(self, visit: Visit, page: Page, *, set_cookie: bool = False) -> None:
         fill_harvest_fields(page, visit.stored)
-        await super().follow(visit, page, meta, set_cookie)
+        await super().follow(visit, page, set_cookie=set_cookie)
 
     async def finish_pass(self, *, complete: bool) -> Document:
-        counts = await count_documents(self.worker.store)
+        counts = await count_documents(self.frontier.store)
         invalid = sum(number for (_, valid), number in counts.items() if not valid)
         return {"documents": counts.total(), "documents_invalid": invalid}
 
@@ -67,11 +59,10 @@ class HarvestSpider(LinksSpider):
 
     @cached_property
     def reader(self) -> HarvestReader:
-        sandbox = FrontierScheduler.from_crawler(self.crawler).sandbox
-        return HarvestReader(self.run, sandbox, self.profile, self.worker.journal)
+        return HarvestReader(self.run, self.sandbox, self.profile)
 
     @cached_property
     def follower(self) -> Follower:
         if self.options.order == "best":
             return BestFirstFollower(self.run, self.worker, self.profile)
-        return Follower(self.run, self.worker)
+        return Follower(self.run, self.frontier)

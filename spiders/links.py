@@ -2,184 +2,193 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import AsyncIterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from scrapy import Request, Spider, signals
+from scrapy import Request, signals
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
-from scrapy.settings import BaseSettings
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.spider import iterate_spider_output
 
-from crawlproj.addon import use_frontier
-from crawlproj.config.options import Options
+from crawlproj.errors import CrawlError
 from crawlproj.fetch.handler import header
 from crawlproj.fetch.tickets import TICKET
 from crawlproj.items import Page
-from crawlproj.reading.early_links import follow_early
+from crawlproj.reading.early_links import watch_for_links
 from crawlproj.reading.following import Follower
+from crawlproj.reading.login import LoginWatch
 from crawlproj.reading.reader import Reader
 from crawlproj.reading.rendering import Renderer
+from crawlproj.reading.sandbox import ParserFailed
 from crawlproj.reading.sitemaps import SitemapFollower
+from crawlproj.reading.wanted import is_asset, needs_body
+from crawlproj.reading.wrap_up import wrap_up
 from crawlproj.runtime.refusals import AlreadyStored, FetchError, LeftOut, Postponed, Refused
-from crawlproj.runtime.run import Run
 from crawlproj.runtime.scrapy_internals import has_listener
+from crawlproj.spiders.base import FrontierSpider
 from crawlproj.store.entries import SEED
-from crawlproj.workers.scheduler import FrontierScheduler
+from crawlproj.web.urls import resolve_key
 
 if TYPE_CHECKING:
-    from asyncio import Task
-
     from twisted.python.failure import Failure
 
     from crawlproj.frontier.window import Visit
     from crawlproj.store.connection import Document
-    from crawlproj.workers.worker import Worker
+
+# All that can change about a page that needs no request.
+_FROM_ITS_LEAD = ("depth", "label", "in_sitemap")
 
 
-class LinksSpider(Spider):
+class LinksSpider(FrontierSpider):
     name = "links"
-    kind = "links"  # which arguments it takes; a subclass has its own name
-    default_arguments: ClassVar[dict[str, str]] = {}
+    kind = "links"
     follows_links = True
-
-    def __init__(self, options: Options | None = None, **arguments: object) -> None:
-        super().__init__()
-        self.options = options or self.parse_arguments(arguments)
-
-    @classmethod
-    def parse_arguments(cls, arguments: Mapping[str, object]) -> Options:
-        defaults = cls.default_arguments if arguments.get("seeds") else {}
-        return Options.parse(cls.name, cls.kind, {**defaults, **arguments})
-
-    @classmethod
-    def update_settings(cls, settings: BaseSettings) -> None:
-        use_frontier(settings)
-        super().update_settings(settings)
 
     def fields(self, response: HtmlResponse) -> Mapping[str, Any]:
         """Override this to store fields of your own with each HTML page."""
         return {}
 
-    @cached_property
-    def adds_fields(self) -> bool:
-        return type(self).fields is not LinksSpider.fields
-
-    @cached_property
-    def items_are_read(self) -> bool:
-        """Whether anything but our pipeline wants the pages: a feed, a pipeline, a listener."""
-        settings = self.crawler.settings
-        if self.adds_fields or settings["ITEM_PIPELINES"] or settings["SPIDER_MIDDLEWARES"]:
-            return True
-        return has_listener(self.crawler, signals.item_scraped)
-
-    @property
-    def is_saturated(self) -> bool:
-        """Whether the scheduler should wait before handing out more."""
-        return self.renderer.is_saturated
+    async def parse(self, response: Response, **_: Any) -> Any:
+        """Override this to yield items and requests of your own. The page is stored either way."""
+        if self.run.is_one_off:
+            page = Page(resolve_key(response.url) or response.url, None, None)
+            if await self.reader.read(response, page, None) and isinstance(response, HtmlResponse):
+                self._add_fields(page, response)
+            return [{**page, "links": list(page["links"])}]
+        page_at_hand = getattr(response.meta.get(TICKET), "page", None)
+        return [page_at_hand] if page_at_hand else []
 
     def request_for(self, visit: Visit) -> Request:
         entry, reader = visit.entry, self.reader
-        if entry.is_check_only:
-            limit = reader.limit_for_status
+        if visit.check_only:
+            visit.body_limit = (
+                reader.limit_for_asset if is_asset(visit) else reader.limit_for_status
+            )
         elif entry.is_sitemap or SEED in entry.lead.marks:
-            limit = reader.limit_for_sitemap
+            visit.body_limit = reader.limit_for_sitemap
         else:
-            limit = reader.limit_for_page
-        visit.body_limit = limit
-        meta = {TICKET: visit, "visit": visit, "verbatim_url": True}
-        meta["download_handler"] = entry.wire_url.partition(":")[0]  # or Scrapy parses the URL
+            visit.body_limit = reader.limit_for_page
         if self.run.config.early_seconds and self.follows_links and not entry.is_sitemap:
-            visit.watch_body = partial(self._watch_body, visit)
-        method = "HEAD" if entry.is_check_only and not entry.attempts else "GET"
-        return Request(entry.wire_url, self.parse, method, errback=self.parse_failure, meta=meta)
+            watch_for_links(self.run, self.follower, visit)
+        is_head = visit.check_only and not entry.attempts and not needs_body(visit, self.options)
+        # Without a handler's name, Scrapy would parse the URL to find it.
+        scheme = entry.wire_url.partition(":")[0]
+        meta = {TICKET: visit, "verbatim_url": True, "download_handler": scheme}
+        method = "HEAD" if is_head else "GET"
+        return Request(entry.wire_url, self.on_response, method, errback=self.on_failure, meta=meta)
 
-    def _watch_body(self, visit: Visit, so_far: Callable[[], Response]) -> Task[None]:
-        reader = Reader(self.run, FrontierScheduler.from_crawler(self.crawler).sandbox)
-        seconds = self.run.config.early_seconds
-        return self.run.start_task(follow_early(reader, self.follower, seconds, visit, so_far))
-
-    async def parse(self, response: Response, **_: Any) -> list[Page]:
+    async def on_response(self, response: Response) -> list[Page] | AsyncIterator[Any]:
         visit: Visit = response.meta[TICKET]
         if self.follows_links and await self.sitemaps.read(visit, response):
             return []
-        page = Page.of(visit)
+        page, html = Page.of(visit), None
         try:
             if self.options.storage_state:
-                await self.worker.login.check(response, visit.turn.address.ip)
-            await self.read(visit, response, page)
-        except Postponed:
-            self.worker.window.put_back(visit)
+                await LoginWatch.from_crawler(self.crawler).check(response, visit.turn.address.ip)
+            html = await self.read(visit, response, page)
+        except Postponed as postponed:
+            visit.retry_after = postponed.after
             return []
-        page.continue_history(visit.stored, self.worker.pass_number)
-        await self.follow(visit, page, response.meta, bool(header(response, b"Set-Cookie")))
-        if not self.items_are_read:
-            self.worker.journal.add(page)  # all that the pipeline would do, at much less cost
+        except ParserFailed as failure:
+            self.run.note_failure(CrawlError(f"{failure}, on {page['url']}"))
+            page.update(error=str(failure), inconclusive=True)
+            page.keep_content(visit.stored)
+        page.continue_history(visit.stored, self.frontier.pass_number)
+        await self.follow(visit, page, set_cookie=bool(header(response, b"Set-Cookie")))
+        self._hand_over(visit, page)
+        return self._with_own_output(html, page) if html and self._has_own_parse else [page]
+
+    async def read(self, visit: Visit, response: Response, page: Page) -> HtmlResponse | None:
+        """Fill in the page. Returns its HTML, after the browser if it needed one."""
+        markup = await self.reader.read(response, page, visit.stored)
+        if not (markup and isinstance(response, HtmlResponse)):
+            return None
+        response = await self.renderer.complete(visit, response, page, markup)
+        self._add_fields(page, response)
+        return response
+
+    def _add_fields(self, page: Page, response: HtmlResponse) -> None:
+        own = self.fields(response)
+        if own and (clashing := own.keys() & page.keys()):
+            raise CrawlError(f"fields(): pages have a field {min(clashing)} already: rename yours")
+        page.update(own)
+
+    async def _with_own_output(self, response: HtmlResponse, page: Page) -> AsyncIterator[Any]:
+        outputs = await ensure_awaitable(
+            iterate_spider_output(await ensure_awaitable(self.parse(response)))
+        )
+        async for output in as_async_generator(outputs):
+            if page.is_copied_in(output):
+                page.refill(dict(output), page.history())
+            else:
+                yield output
+        yield page  # last, so that an exception in `parse` leaves the page still to do
+
+    async def on_failure(self, failure: Failure) -> list[Page]:
+        """Record why a URL gave no response."""
+        visit: Visit = failure.request.meta[TICKET]  # type: ignore[attr-defined]
+        reason = _reason_of(failure)
+        if visit.entry.is_sitemap or isinstance(reason, LeftOut):
+            self.sitemaps.note_unread(visit, reason)
+            if reason.args == ("host_pages",):
+                self.frontier.journal.note_gap("host_pages")
+            visit.settle()
             return []
-        page["links"] = list(page["links"])
+        page = Page.without_response(visit, reason, self.frontier.pass_number)
+        is_news = visit.entry.needs_request
+        await self.follow(visit, page)
+        if not is_news:
+            self.frontier.journal.amend(visit, {name: page[name] for name in _FROM_ITS_LEAD})
+            return []
+        self._hand_over(visit, page)
         return [page]
 
-    async def read(self, visit: Visit, response: Response, page: Page) -> None:
-        """Fill in the page."""
-        markup = await self.reader.read(response, page, visit.stored)
-        if markup and isinstance(response, HtmlResponse):
-            response = await self.renderer.complete(visit, response, page, markup)
-            if self.adds_fields:
-                own = self.fields(response)
-                page.update({name: value for name, value in own.items() if name not in page})
-
-    async def follow(
-        self,
-        visit: Visit,
-        page: Page,
-        meta: Mapping[str, Any],
-        set_cookie: bool = False,
-    ) -> None:
+    async def follow(self, visit: Visit, page: Page, *, set_cookie: bool = False) -> None:
         if self.options.check:
             await self.follower.check_links(visit, page)
-        self.follower.settle(visit, page)
+        page.update(visit.settle())
         if page["redirect_to"]:
             self.follower.follow_redirect(visit, page["redirect_to"], set_cookie=set_cookie)
         elif self.follows_links and not page["check_only"]:
             self.follower.follow_links(visit, page)
-            if visit.sitemaps is not None:
-                self.sitemaps.look_for(visit, visit.sitemaps)
+            self.sitemaps.look_for(visit)
 
-    async def parse_failure(self, failure: Failure) -> list[Page]:
-        """Record why a URL gave no response."""
-        meta = failure.request.meta  # type: ignore[attr-defined]
-        visit: Visit = meta[TICKET]
-        error, worker = failure.value, self.worker
-        if isinstance(error, Postponed):
-            return []
-        if not isinstance(error, Refused | FetchError | AlreadyStored | LeftOut):
-            failure.raiseException()
-        if visit.entry.is_sitemap or isinstance(error, LeftOut):
-            if isinstance(error, FetchError) or error.args == ("host_pages",):
-                worker.journal.note_gap("sitemap" if visit.entry.is_sitemap else "host_pages")
-            worker.finish_without_page(visit)
-            return []
-        page = Page.without_response(visit, error, worker.pass_number)
-        is_news = visit.entry.needs_request
-        await self.follow(visit, page, meta)
-        if not is_news:
-            worker.journal.add(page, counted=False)  # only its depth or its marks have changed
-        return [page] if is_news else []
+    def _hand_over(self, visit: Visit, page: Page) -> None:
+        visit.page = page
+        if self._items_are_read:  # our pipeline alone takes the links as the parser packed them
+            page["links"] = list(page["links"])
+
+    async def wrap_up(self) -> bool:
+        return await wrap_up(self.run, self.worker, self.reader)
 
     async def finish_pass(self, *, complete: bool) -> Document:
-        """Called as a pass ends. Returns counters of the spider's own."""
         return {}
 
-    @cached_property
-    def run(self) -> Run:
-        return Run.from_crawler(self.crawler)
+    @property
+    def is_saturated(self) -> bool:
+        return super().is_saturated or self.renderer.is_saturated
 
     @cached_property
-    def worker(self) -> Worker:
-        return FrontierScheduler.from_crawler(self.crawler).worker
+    def reads_responses(self) -> bool:
+        return self._has_own_parse or type(self).fields is not LinksSpider.fields
+
+    @cached_property
+    def _has_own_parse(self) -> bool:
+        return type(self).parse is not LinksSpider.parse
+
+    @cached_property
+    def _items_are_read(self) -> bool:
+        settings = self.crawler.settings
+        if self.reads_responses or settings["ITEM_PIPELINES"] or settings["SPIDER_MIDDLEWARES"]:
+            return True
+        return has_listener(self.crawler, signals.item_scraped)
 
     @cached_property
     def reader(self) -> Reader:
-        return Reader(self.run, FrontierScheduler.from_crawler(self.crawler).sandbox)
+        return Reader(self.run, self.sandbox)
 
     @cached_property
     def renderer(self) -> Renderer:
@@ -187,8 +196,17 @@ class LinksSpider(Spider):
 
     @cached_property
     def follower(self) -> Follower:
-        return Follower(self.run, self.worker)
+        return Follower(self.run, self.frontier)
 
     @cached_property
     def sitemaps(self) -> SitemapFollower:
-        return SitemapFollower(self.run, self.worker, self.reader, self.follower)
+        return SitemapFollower(self.run, self.frontier, self.reader, self.follower)
+
+
+def _reason_of(failure: Failure) -> Refused | FetchError | AlreadyStored | LeftOut:
+    error = failure.value
+    if isinstance(error, Refused | FetchError | AlreadyStored | LeftOut):
+        return error
+    if not isinstance(error, IgnoreRequest):
+        failure.raiseException()
+    return Refused("middleware", rule=str(error)[:200] or type(error).__name__)

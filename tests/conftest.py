@@ -50,6 +50,7 @@ class Crawl:
             "MONGO_URI": uri,
             "CRAWL_DNS_SERVERS": dns.setting,
             "CRAWL_BACKOFF_SECONDS": "0.05",
+            "CRAWL_HOST_WAIT_SECONDS": "15",
             "SCRAPY_SETTINGS_MODULE": "crawlproj.settings",
             "PYTHONPATH": str(ROOT),
             "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": "",  # or stock Scrapy's cookies download it

@@ -11,12 +11,13 @@ from scrapy.http import HtmlResponse, Response
 
 from crawlproj.fetch.handler import header
 from crawlproj.fetch.tickets import Purpose, Ticket, request_with, turn_of
+from crawlproj.middlewares.actions import ActionMiddleware
 from crawlproj.runtime.refusals import FetchError, LeftOut, Postponed, Refused
 from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.web.responses import is_html
-from crawlproj.web.urls import key_of, origin_of, resolve, split_credentials
-from crawlproj.web.writes import is_analytics, is_write
+from crawlproj.web.urls import key_of, origin_of, path_and_query, resolve, split_credentials
+from crawlproj.web.writes import is_analytics, is_any_visitors_write, write_rule
 
 _CACHE_BYTES = 32 * 1024 * 1024
 _CACHED_KINDS = ("Script", "Stylesheet", "Image", "Font")
@@ -45,6 +46,8 @@ class Scene:
     document: Response | None = None  # already fetched, for the first navigation
     may_navigate: bool = False
     acting: bool = False  # since our first event in this document, requests may be of our making
+    label: str = ""
+    has_loaded: bool = False  # whether its first document, which the user named, was asked for
     owes_turn: bool = False
     status: int = 200
     blocked: list[Document] = field(default_factory=list)
@@ -54,8 +57,9 @@ class Scene:
     unauthorised: bool = False
     unsent: set[Request] = field(default_factory=set)
 
-    def begin_event(self) -> None:
-        self.blocked, self.errors = [], []
+    def begin_event(self, label: str = "") -> None:
+        """`label` is the text of the control that is about to be worked."""
+        self.blocked, self.errors, self.label = [], [], label
         self.acting = self.owes_turn = True
 
     def note(self, notes: list[Document], **note: str) -> None:
@@ -81,23 +85,43 @@ class Relay:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._options = run.options
+        self._actions = ActionMiddleware.from_crawler(run.crawler)
         self._cache: LRUCache[str, Response] = LRUCache(
             _CACHE_BYTES, lambda response: len(response.body) + 2048
         )
         self._caching: dict[str, asyncio.Event] = {}
 
-    def holds_back(self, scene: Scene, method: str, url: str) -> bool:
-        """Whether a write is of our making and not permitted. If so, it is listed."""
-        permit = self._options.permit
-        if not scene.acting or self._options.writes == "allow" or (permit and permit.search(url)):
+    def holds_back(self, scene: Scene, method: str, url: str, rule: str | None = None) -> bool:
+        """Decide on a write, and list it."""
+        rule, label = rule or f"the method is {method}", scene.label if scene.acting else None
+        if is_any_visitors_write(method, label=label, logged_in=self._is_logged_in(scene, url)):
+            self._actions.list_write(method, url, rule, sent=True)
+            return False
+        if not self._actions.holds_back(method, url, rule):
             return False
         scene.note(scene.blocked, method=method, url=key_of(url))
         return True
 
+    def _is_logged_in(self, scene: Scene, url: str) -> bool:
+        return self._actions.is_logged_in(url) or self._actions.is_logged_in(f"{scene.origin}/")
+
+    def _write_rule(self, scene: Scene, asked: Asked) -> str | None:
+        if asked.kind in _CACHED_KINDS and not path_and_query(asked.url)[1]:
+            return None  # delete.js
+        label = scene.label if scene.acting else None
+        if asked.kind in ("Script", "Stylesheet", "WebSocket"):
+            label = None  # a dialog's code is no more a write than the dialog is
+        logged_in = (
+            asked.kind not in _CACHED_KINDS
+            and asked.kind != "WebSocket"
+            and self._is_logged_in(scene, asked.url)
+        )
+        return write_rule(asked.method, asked.url, asked.body, label=label, logged_in=logged_in)
+
     async def answer(self, scene: Scene, asked: Asked) -> Response | None:
         """The response to give the browser, or None to abort the request."""
         if asked.is_main and scene.document:
-            document, scene.document = scene.document, None
+            document, scene.document, scene.has_loaded = scene.document, None, True
             return document
         if (url := resolve(asked.url)) is None:
             return None
@@ -126,13 +150,18 @@ class Relay:
             return False
         if is_analytics(asked.method, asked.url):
             return False
+        if asked.is_main and not scene.has_loaded:
+            scene.has_loaded = True
+            return True
         if asked.kind == "Ping":
             return scene.acting and not self.holds_back(scene, asked.method, asked.url)
-        if is_write(asked.method, asked.url, asked.body) and self.holds_back(
-            scene, asked.method, asked.url
-        ):
-            asked.held = True
+        if not self._is_loaded(scene, asked):
             return False
+        rule = self._write_rule(scene, asked)
+        asked.held = rule is not None and self.holds_back(scene, asked.method, asked.url, rule)
+        return not asked.held
+
+    def _is_loaded(self, scene: Scene, asked: Asked) -> bool:
         if asked.kind == "Document":
             return asked.is_main or origin_of(asked.url) == scene.origin
         if any(name.lower() in ("purpose", "sec-purpose") for name in asked.headers):
@@ -147,6 +176,7 @@ class Relay:
             _PURPOSES.get(asked.kind, Purpose.SUBREQUEST),
             opened_address=scene.address,
             bound_address=scene.address if origin_of(asked.url) == scene.origin else None,
+            page_origin=None if asked.is_main else scene.origin,
             takes_turn=navigates or scene.owes_turn,
             body_limit=self._limit_for_document if navigates else None,
         )
@@ -165,7 +195,7 @@ class Relay:
             response = await self._run.crawler.engine.download_async(request)
         except Refused as refusal:
             if refusal.skipped == "action":
-                scene.note(scene.blocked, method=asked.method, url=key_of(asked.url))
+                self.holds_back(scene, asked.method, asked.url, refusal.rule)
             return None
         except (LeftOut, Postponed, RuntimeError):  # the last is Scrapy's, once it is closing
             return None

@@ -27,16 +27,16 @@ _POLL_SECONDS = 0.02
 
 
 async def launch_workers(
-    connection: Connection, config: Config, options: Options, size: int, settings: list[str]
+    connection: Connection, config: Config, options: Options, size: int, passed_on: list[str]
 ) -> None:
     """Open the pass here, so that every worker only joins it and none can begin another."""
     started = monotonic()
-    store = await open_crawl(connection, options)
+    store = await open_crawl(connection, config, options)
     meta = await _open_pass(store, config, options)
     say(announcement(store.name, meta))
     if meta["state"] != RUNNING:
         return
-    workers = [_start_worker(config, options, settings) for _ in range(size)]
+    workers = [_start_worker(config, options, passed_on) for _ in range(size)]
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, _stop, workers)
     display = asyncio.create_task(show_progress(store, say))
@@ -69,8 +69,10 @@ async def _open_pass(store: CrawlStore, config: Config, options: Options) -> Doc
         await membership.leave()
 
 
-def _start_worker(config: Config, options: Options, settings: list[str]) -> subprocess.Popen[bytes]:
-    arguments = {**options.given, "crawl": options.crawl}
+def _start_worker(
+    config: Config, options: Options, passed_on: list[str]
+) -> subprocess.Popen[bytes]:
+    arguments = {**options.given, "crawl": options.crawl, "seeds": ""}
     logins = {**(config.logins or {}), **(options.seeds.credentials if options.seeds else {})}
     tokens = " ".join([*(options.seeds.tokens.urls if options.seeds else ()), *config.seed_tokens])
     return start_module(
@@ -78,7 +80,8 @@ def _start_worker(config: Config, options: Options, settings: list[str]) -> subp
         "crawl",
         options.spider,
         *(f"-a{name}={value}" for name, value in arguments.items()),
-        *(f"-s{setting}" for setting in [*settings, "CRAWL_IN_TEAM=1"]),
+        *passed_on,
+        "-sCRAWL_LAUNCHED=1",
         env={**os.environ, "CRAWL_LOGINS": json.dumps(logins), "CRAWL_SEED_TOKENS": tokens},
         stdin=subprocess.PIPE,
         stderr=None,

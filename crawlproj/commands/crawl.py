@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import resource
 from argparse import Namespace
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -15,8 +14,6 @@ from crawlproj.errors import CrawlError, UsageError
 
 if TYPE_CHECKING:
     from crawlproj.config.settings import Config
-
-_OPEN_FILES = 65_536
 
 
 class Command(crawl.Command):
@@ -37,20 +34,20 @@ class Command(crawl.Command):
     def run(self, args: list[str], opts: Namespace) -> None:
         from crawlproj.config.settings import Config
         from crawlproj.runtime.run import Run
+        from crawlproj.runtime.scrapy_internals import use_spider
 
         assert self.crawler_process is not None and self.settings is not None
         with one_line_errors(self):
             spider = spider_named(self.crawler_process.spider_loader, args)
             if not hasattr(spider, "parse_arguments"):
                 return super().run(args, opts)
-            config = Config.read(self.settings)
+            crawler = self.crawler_process.create_crawler(args[0])
+            config = Config.read(crawler.settings)
             if "_job" in opts.spargs:
                 _refuse_unbound_credentials(config)
-            opts.spargs.pop("_version", None)  # Scrapyd's choice of egg
-            options = spider.parse_arguments(opts.spargs)
-            _tune_process()
-            crawler = self.crawler_process.create_crawler(args[0])
-            self.crawler_process.crawl(crawler, options)
+            use_spider(crawler, spider.from_crawler(crawler, **opts.spargs))
+            gc.freeze()  # the modules are there to stay
+            self.crawler_process.crawl(crawler)
             self.crawler_process.start()
             if self.crawler_process.bootstrap_failed:
                 self.exitcode = 1
@@ -65,10 +62,3 @@ def _refuse_unbound_credentials(config: Config) -> None:
         raise UsageError(
             "under Scrapyd, CRAWL_AUTH, CRAWL_HEADERS and CRAWL_COOKIES need CRAWL_AUTH_ORIGIN"
         )
-
-
-def _tune_process() -> None:
-    gc.freeze()  # the modules are there to stay
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))

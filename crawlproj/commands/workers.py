@@ -30,6 +30,7 @@ class Command(StoreCommand):
         )
 
     async def work(self, connection: Connection, args: list[str], opts: Namespace) -> None:
+        from scrapy.crawler import Crawler
         from scrapy.spiderloader import get_spider_loader
 
         from crawlproj.cli.launcher import launch_workers
@@ -43,7 +44,12 @@ class Command(StoreCommand):
             raise UsageError(f"{spider.name} has no shared frontier: subclass the links spider")
         if not all("=" in argument for argument in opts.given):
             raise UsageError("expected -a NAME=VALUE")
-        options = spider.parse_arguments(dict(pair.split("=", 1) for pair in opts.given))
-        await launch_workers(
-            connection, Config.read(self.settings), options, int(args[0]), opts.set
-        )
+        arguments = dict(pair.split("=", 1) for pair in opts.given)
+        crawler = Crawler(spider, self.settings)
+        options = spider.from_crawler(crawler, **arguments).options  # type: ignore[attr-defined]
+        own = [
+            f"-a{name}={arguments[name]}" for name in arguments.keys() - options.names(options.kind)
+        ]
+        passed_on = [*own, *(f"-s{setting}" for setting in opts.set)]
+        config = Config.read(crawler.settings)
+        await launch_workers(connection, config, options, int(args[0]), passed_on)

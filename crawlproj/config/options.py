@@ -211,7 +211,7 @@ class Options:
 
     @classmethod
     def parse(cls, spider: str, kind: str, arguments: Mapping[str, object]) -> Options:
-        typed = {name: str(value) for name, value in arguments.items() if name != "_job"}
+        typed = {name: str(value) for name, value in arguments.items()}
         given = {name: text for name, text in typed.items() if name not in ("seeds", "crawl")}
         for name in given.keys() & {"storage_state", "inputs"}:  # for workers in other folders
             given[name] = given[name] and str(Path(given[name]).expanduser().absolute())
@@ -227,12 +227,17 @@ class Options:
             options.crawl = options._default_name()
         return options
 
-    def _set(self, arguments: Mapping[str, str]) -> None:
-        parsers = {
+    @classmethod
+    def names(cls, kind: str) -> dict[str, Callable[[str], object]]:
+        """The arguments that a kind of spider takes, each with its parser."""
+        return {
             each.name: each.metadata["parse"]
-            for each in fields(self)
-            if each.metadata and self.kind in (each.metadata["kinds"] or (self.kind,))
+            for each in fields(cls)
+            if each.metadata and kind in (each.metadata["kinds"] or (kind,))
         }
+
+    def _set(self, arguments: Mapping[str, str]) -> None:
+        parsers = self.names(self.kind)
         for name, text in arguments.items():
             if name not in parsers:
                 raise UsageError(f"unknown argument {name!r}: {hint_for(name, parsers)}")

@@ -140,6 +140,7 @@ class Config:
     retries: int = _setting("RETRY_TIMES", 2, whole_number(0))
     backoff_seconds: float = _setting("CRAWL_BACKOFF_SECONDS", 1.0, _positive_seconds)
     max_pause_seconds: float = _setting("CRAWL_MAX_PAUSE_SECONDS", 300.0, _positive_seconds)
+    host_wait_seconds: float = _setting("CRAWL_HOST_WAIT_SECONDS", 600.0, _positive_seconds)
     max_links: int = _setting("CRAWL_MAX_LINKS", 50_000, whole_number(1))
     parse_seconds: float = _setting("CRAWL_PARSE_SECONDS", 1.0, _positive_seconds)
     parse_bytes: int = _setting("CRAWL_PARSE_BYTES", 1024 * MIB, whole_number(256 * MIB))
@@ -171,6 +172,8 @@ class Config:
                     values[setting.name] = setting.metadata["parse"](text)
                 except ValueError as error:
                     raise UsageError(f"{name}: {error}") from None
+        if not settings.getbool("RETRY_ENABLED", True):
+            values["retries"] = 0
         return cls(**values)
 
 

@@ -59,7 +59,7 @@ async def show_progress(store: CrawlStore, write_line: Callable[[str], None]) ->
                 line = (
                     f"{pages:,} pages, {(pages - before) / max(now - then, 0.1):,.1f}/s, "
                     f"{max(0, counters['queued']):,} queued, "
-                    f"{counters['broken'] + counters['failed']:,} errors, "
+                    f"{counters['broken'] + counters['unverified']:,} errors, "
                     f"{sum(worker.get('waiting', 0) for worker in workers):,} hosts waiting"
                 ) + (f", {len(workers)} workers" if len(workers) > 1 else "")
                 line += "".join(
@@ -81,20 +81,20 @@ def announcement(crawl: str, meta: Document) -> str:
 
 
 class Progress(Component):
-    """In a team, the leader speaks for all, and a worker only reports its own failure."""
+    """Under `workers`, the launcher speaks for all, and a worker reports only its failure."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._run = Run.from_crawler(crawler)
         self._scheduler = FrontierScheduler.from_crawler(crawler)
-        self._in_team = crawler.settings.getbool("CRAWL_IN_TEAM")
+        self._is_launched = crawler.settings.getbool("CRAWL_LAUNCHED")
         self._started = monotonic()
         self._display: asyncio.Task[None] | None = None
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
 
     def _opened(self) -> None:
-        if self._in_team:
+        if self._is_launched:
             asyncio.get_running_loop().add_reader(sys.stdin, self._dismissed)
         elif self._scheduler.is_open:
             worker = self._scheduler.worker
@@ -111,7 +111,7 @@ class Progress(Component):
             self._display.cancel()
             await asyncio.gather(self._display, return_exceptions=True)
         outcome, connection = self._scheduler.outcome, self._scheduler.connection
-        if outcome and connection and not self._in_team:
+        if outcome and connection and not self._is_launched:
             seconds = monotonic() - self._started
             for line in summary(
                 self._run.options.crawl, connection.place, outcome, seconds, reason

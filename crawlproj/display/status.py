@@ -26,7 +26,7 @@ async def status_of(store: CrawlStore, meta: Document) -> Document:
         else meta["state"],
         "pages": pages_in(counters),
         "queued": max(0, counters["queued"]),
-        "errors": counters["broken"] + counters["failed"],
+        "errors": counters["broken"] + counters["unverified"],
         "counters": dict(sorted(counters.items())),
         "options": meta["options"],
         "workers": [{name: worker.get(name, 0) for name in _WORKER_FIELDS} for worker in workers],

@@ -7,26 +7,30 @@ from crawlproj.display.terminal import program
 from crawlproj.errors import CrawlError
 from crawlproj.store.connection import Document
 from crawlproj.store.meta import BUDGET_SPENT, FINISHED
-from crawlproj.workers.passes import BUDGETS
+from crawlproj.store.outcomes import BUDGETS, why_incomplete
 
+_PERMIT = "-a permit=REGEX or -a writes=allow"
+_COUNTED = ("ok", "redirects", "broken", "blocked", "unverified")
 # For each reason in `pages.skipped`: what happened, and what would allow it.
 _REFUSALS = {
     "robots": ("disallowed by robots.txt", "-a robots=ignore, on your own site"),
     "private": ("on a private address", "-a private=CIDR"),
-    "action": (
-        "taken for an action, such as log out or delete",
-        "-a permit=REGEX or -a writes=allow",
-    ),
+    "action": ("taken for an action, such as log out or delete", _PERMIT),
     "trap": ("taken for a crawler trap", "-s CRAWL_TRAP_PATIENCE=0"),
     "type": ("of an unwanted type", "-a types and -a deny_types"),
     "url_length": ("too long", "-s URLLENGTH_LIMIT"),
     "redirects": ("behind too many redirects", "-s REDIRECT_MAX_TIMES"),
+    "middleware": ("ignored by a middleware of yours", "see `pages.rule`"),
     "challenged": ("behind a bot challenge", "ask the site to admit the crawler"),
 }
 
 
 _NOTES = {
     "cut": "cut at a limit on size, links or nesting (see `pages.cut`)",
+    "invalid_links": "pages with links that are no URL (query CRAWL broken)",
+    "unloaded": "pages rendered without a refused script or API call (see `pages.unloaded`)",
+    "nofollow": "pages say nofollow, so their links were not followed (-a robots=ignore)",
+    "dropped": "pages dropped by a pipeline or spider middleware of yours",
     "sitemaps_cut": "sitemaps cut (-s CRAWL_SITEMAP_BYTES, -s CRAWL_SITEMAP_DEPTH)",
     "states_bounded": "states not explored, as a list keeps growing (see `states.bounded`)",
     "states_unreachable": "states not fully explored, as they could not be reached again",
@@ -34,7 +38,7 @@ _NOTES = {
 
 
 def pages_in(counters: Counter[str]) -> int:
-    return sum(counters[name] for name in ("ok", "redirects", "broken", "failed"))
+    return sum(counters[name] for name in _COUNTED)
 
 
 def summary(name: str, place: str, meta: Document, seconds: float, reason: str) -> Iterator[str]:
@@ -45,9 +49,9 @@ def summary(name: str, place: str, meta: Document, seconds: float, reason: str) 
         f"with {pages_in(counters):,} pages and {counters['links']:,} links."
     )
     yield "  " + ", ".join(
-        f"{counters[kind]:,} {kind}" for kind in ("ok", "redirects", "broken", "failed")
+        f"{counters[kind]:,} {kind}" for kind in _COUNTED if counters[kind] or kind in _COUNTED[:3]
     )
-    if meta["spider"] == "states" or counters["states"]:
+    if meta["kind"] == "states" or counters["states"]:
         yield f"  {counters['states']:,} states, {counters['transitions']:,} transitions"
     if "profile" in meta["options"]:
         documents, invalid = counters["documents"], counters["documents_invalid"]
@@ -55,14 +59,17 @@ def summary(name: str, place: str, meta: Document, seconds: float, reason: str) 
     for name_of_count, what in _NOTES.items():
         if counters[name_of_count]:
             yield f"  {counters[name_of_count]:,} {what}"
-    if meta.get("held_back"):
-        yield "  Writes held back (-a permit=REGEX or -a writes=allow):"
-        yield from (f"    {endpoint}" for endpoint in meta["held_back"])
+    yield from _writes(meta)
     if meta["pass"] > 1:
         yield "  " + ", ".join(f"{counters[kind]:,} {kind}" for kind in ("new", "changed", "gone"))
     for skipped, (what, remedy) in _REFUSALS.items():
         if number := counters[f"skipped_{skipped}"]:
             yield f"  {number:,} skipped: {what} ({remedy})"
+        if skipped == "action":
+            for rule in meta.get("actions", ()):
+                yield f"    {rule['pages']:,} because {rule['_id']}, such as {rule['example']}"
+    if state != "stopped" and (missing := why_incomplete(meta)):
+        yield f"  Incomplete: {'; '.join(missing)}."
     if state == BUDGET_SPENT:
         budget = next((gap for gap in meta["gaps"] if gap in BUDGETS), "pages")
         yield f"  More is queued: raise -a {budget} to go on with this pass."
@@ -73,23 +80,38 @@ def summary(name: str, place: str, meta: Document, seconds: float, reason: str) 
     yield f"Next: {program()} report {name} -o report.html    or, for a URI:    {program()} db"
 
 
+def _writes(meta: Document) -> Iterator[str]:
+    for name, heading in (
+        ("held_back", f"Writes held back ({_PERMIT}):"),
+        ("sent", "Writes sent:"),
+    ):
+        endpoints, total = meta.get(name, ((), 0))
+        if endpoints:
+            yield f"  {heading}"
+            yield from (f"    {endpoint}" for endpoint in endpoints)
+        if total > len(endpoints):
+            yield f"    and {total - len(endpoints):,} more (query CRAWL writes)"
+    for tripwire in meta.get("tripwires", ()):
+        yield f"  {tripwire['url']} answered like an action."
+        yield f"    Links of its shape are held back: {tripwire['shape']} (-a permit=REGEX)"
+
+
 def verdict(meta: Document, failed_seed: Document | None) -> CrawlError | None:
     """Why an ended pass did not do its job, if it did not."""
     counters: Counter[str] = Counter(meta["counters"])
     if meta["state"] not in (FINISHED, BUDGET_SPENT):
         return None
-    if counters["skipped_challenged"] > pages_in(counters):
+    if 2 * counters["skipped_challenged"] > pages_in(counters):
         return CrawlError("most requests met a bot challenge, which crawlproj does not work around")
     if counters["seeds_fetched"] or counters["sitemap_seeds"] or failed_seed is None:
         return None
     if failed_seed["redirect_to"] and meta["state"] == BUDGET_SPENT:
         return None
-    if failed_seed["error"]:
-        cause = failed_seed["error"]
+    if (failed_seed["status"] or 0) >= 400 and not failed_seed["skipped"]:
+        cause = f"status {failed_seed['status']}"
     elif failed_seed["skipped"]:
-        cause = "{} ({})".format(*_REFUSALS[failed_seed["skipped"]])
+        what, remedy = _REFUSALS[failed_seed["skipped"]]
+        cause = f"{failed_seed.get('rule') or what} ({remedy})"
     else:
-        cause = (
-            "a redirect loop" if failed_seed["redirect_to"] else f"status {failed_seed['status']}"
-        )
+        cause = failed_seed["error"] or "it redirects to a page that was not read"
     return CrawlError(f"no seed could be fetched: {failed_seed['url']}: {cause}")

@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from scrapy import signals
 
 from crawlproj.runtime.components import Shared
+from crawlproj.runtime.refusals import FetchError, Trouble
 from crawlproj.runtime.run import Run
 from crawlproj.web.networks import parse_address
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _SHORTEST_TTL, _LONGEST_TTL = 1.0, 3600.0
 _UNRESOLVED = "name "
+_NO_SUCH_NAME = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
 
 
 def stand_in_for(name: str) -> str:
@@ -36,6 +38,7 @@ class Resolver(Shared):
         super().__init__(crawler)
         self._config = Run.from_crawler(crawler).config
         self._answers: LRUCache[str, tuple[list[str], float]] = LRUCache(16_384)
+        self._missing: LRUCache[str, bool] = LRUCache(16_384)  # by name, for those without one
         self._lookups: dict[str, asyncio.Task[None]] = {}
         self._client: aiodns.DNSResolver | None = None
         crawler.signals.connect(self._close, signals.engine_stopped)
@@ -53,6 +56,12 @@ class Resolver(Shared):
         ips, expires = self._answers[name]
         return ips, max(_SHORTEST_TTL, expires - monotonic())
 
+    def failure_for(self, name: str) -> FetchError:
+        """Why a name has no address. Only the resolver's own "no" shows that it does not exist."""
+        if self._missing.get(name):
+            return FetchError("name not resolved", Trouble.UNREACHABLE)
+        return FetchError("the DNS resolver failed", Trouble.OURS)
+
     async def _look_up(self, name: str) -> None:
         if self._client is None:
             servers = (self._config.dns_servers or "").replace(",", " ").split()
@@ -61,8 +70,9 @@ class Resolver(Shared):
             nodes = (
                 await self._client.getaddrinfo(name, socket.AF_UNSPEC, type=socket.SOCK_STREAM)
             ).nodes
-        except (aiodns.error.DNSError, ValueError):
+        except (aiodns.error.DNSError, ValueError) as error:
             nodes = []
+            self._missing[name] = isinstance(error, ValueError) or error.args[0] in _NO_SUCH_NAME
         finally:
             del self._lookups[name]
         addresses = {address for node in nodes if (address := parse_address(node.addr[0].decode()))}

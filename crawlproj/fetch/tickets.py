@@ -47,13 +47,24 @@ class Ticket:
     # Started when the body begins to arrive, with a function that gives it as far as it has come.
     watch_body: Callable[[Callable[[], Response]], asyncio.Task[None]] | None = None
     turn: Turn | None = None  # given by the guard, for the address that it checked
+    address: str | None = None  # that address, once the guard has let the request pass
+    page_origin: str | None = None  # of the document that a browser's request is for
+    request_id: object = None  # of the one request that a visit belongs to
     sitemaps: list[str] | None = None  # those that the host's robots.txt names
     socket: Any = None  # the open WebSocket, once the handler has it
+    on_end: Callable[[], object] | None = None
 
     def end_transfer(self) -> None:
         """The request has left the downloader, sent or not. A second call does nothing."""
         if self.turn:
             self.turn.end()
+        if on_end := self.on_end:
+            self.on_end = None
+            on_end()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What a disk queue holds of a request that is still to be sent."""
+        return Ticket, (Purpose.OWN, self.opened_address, None, True, self.is_seed)
 
 
 def ticket_of(request: Request) -> Ticket:

@@ -107,13 +107,13 @@ class Intake:
         leads, self._unchecked = self._unchecked, {}
         met_again, self._met_again = self._met_again, set()
         self._checking = len(leads)
-        await self._scope.load(name.removeprefix(_SITEMAP_PREFIX) for name in leads)
+        await self._scope.load(name for name in leads if not name.startswith(_SITEMAP_PREFIX))
         entries, doubtful = [], []
         for name, lead in leads.items():
             entry = new_entry(name, lead, self._order)
-            if not lead.marks.isdisjoint((SEED, CHECK)) or await self._scope.contains(
-                entry.url, whole_site=entry.is_sitemap
-            ):
+            # A site may keep its sitemaps anywhere. What they list is kept to the scope.
+            goes_anywhere = entry.is_sitemap or not lead.marks.isdisjoint((SEED, CHECK))
+            if goes_anywhere or await self._scope.contains(entry.url):
                 entries.append(entry)
                 if name in met_again or not self._knows_all_of(entry.origin):
                     doubtful.append(entry)

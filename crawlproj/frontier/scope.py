@@ -21,22 +21,17 @@ class Scope:
         self._folders: dict[str, frozenset[str]] = {}  # by site; empty for one out of scope
         self._adopted: Roots = {}
 
-    def verdict(self, url: str, *, whole_site: bool = False) -> bool | None:
-        """Whether a URL is in scope, or None until its site is loaded.
+    def verdict(self, url: str) -> bool | None:
+        """Whether a URL is in scope, or None until its site is loaded."""
+        return self._filter.passes(url) and self._is_under_a_root(url)
 
-        `whole_site` leaves out folders and filters, which do not apply to sitemaps.
-        """
-        if not whole_site and not self._filter.passes(url):
-            return False
-        return self._is_under_a_root(url, whole_site)
-
-    def _is_under_a_root(self, url: str, whole_site: bool = False) -> bool | None:
+    def _is_under_a_root(self, url: str) -> bool | None:
         if self._kind == "web":
             return True
         folders = self._folders.get(site_of(origin_of(url), self._kind))
         if folders is None:
             return None
-        if whole_site or not folders or "/" in folders:
+        if not folders or "/" in folders:
             return bool(folders)
         path = folder_of(url)
         return any(path[: end + 1] in folders for end, letter in enumerate(path) if letter == "/")
@@ -55,8 +50,8 @@ class Scope:
                 found.get(site, set()).update(folders)
             self._folders.update((site, frozenset(folders)) for site, folders in found.items())
 
-    async def contains(self, url: str, *, whole_site: bool = False) -> bool:
-        while (verdict := self.verdict(url, whole_site=whole_site)) is None:
+    async def contains(self, url: str) -> bool:
+        while (verdict := self.verdict(url)) is None:
             await self.load([url])
         return verdict
 
@@ -88,10 +83,10 @@ class Scope:
         elif answered or extension_of(url) or path_and_query(url)[0].endswith("/"):
             folders.add(folder_of(url))
 
-    def adopt(self, url: str, *, answered: bool) -> None:
-        """Bring in where a seed has led. `write` makes that last."""
-        if self._kind == "prefix" or not (answered or self.verdict(url, whole_site=True)):
-            self.add_root(self._adopted, url, answered=answered)
+    def adopt(self, url: str, *, redirected: bool) -> None:
+        """Bring in a seed's page, but no host that its redirects only pass through."""
+        if self._kind == "prefix" or redirected:
+            self.add_root(self._adopted, url, answered=True)
             self.refresh(origin_of(url))
 
     async def write(self) -> None:

@@ -8,7 +8,6 @@ Invariants:
 
 from __future__ import annotations
 
-import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
@@ -23,7 +22,7 @@ from scrapy import Request
 from crawlproj.fetch.tickets import Purpose, Ticket, ticket_of
 from crawlproj.politeness.clock import HEAD_START, Address, Clocks, Turn
 from crawlproj.politeness.health import Health
-from crawlproj.store.entries import CHECK, FIRST_RANK, Entry, Lead
+from crawlproj.store.entries import CHECK, FIRST_RANK, IN_SITEMAP, SEED, UNLINKED, Entry, Lead
 
 if TYPE_CHECKING:
     from crawlproj.config.options import Options
@@ -62,6 +61,8 @@ class Host:
         self.halted = False
         self.present = True
         self.sitemaps_sought = False
+        self.is_seeded = False  # whether a seed is on it, or led to it
+        self.was_shelved = False  # whether a run of this pass has already waited for it in vain
         self.is_ours_alone = False  # no other worker, and no earlier run, has fetched from it
 
     def head(self) -> Entry | None:
@@ -72,30 +73,50 @@ class Host:
 
 
 class Visit(Ticket):
-    """The ticket of an entry on its way through Scrapy."""
+    """The ticket of an entry on its way through Scrapy. `workers/scraping.py` ends each."""
 
-    __slots__ = (
-        "began",
-        "charged",
-        "check_only",
-        "entry",
-        "fence",
-        "host",
-        "page_number",
-        "stored",
-    )
     turn: Turn
 
-    def __init__(self, entry: Entry, host: Host, turn: Turn, began: float, charged: bool) -> None:
+    def __init__(self, window: Window, entry: Entry, host: Host, turn: Turn, began: float) -> None:
         super().__init__(Purpose.PAGE, turn=turn)
+        self._window = window
+        self._is_in_transfer = True
         self.entry = entry
         self.host = host
         self.began = began
-        self.charged = charged
+        self.charged = window.budget.charge(entry, host.clock)
         self.check_only = entry.is_check_only  # as it set out; its lead may yet change
-        self.page_number = host.clock.pages if charged else 0
+        self.page_number = host.clock.pages if self.charged else 0
         self.fence = turn.address.fence
-        self.stored: Document | None = None
+        self.stored: Document | None = None  # its page from before, if there is one
+        self.is_write = False  # whether it is an action that was permitted
+        # How it is ending.
+        self.retry_after: float | None = None
+        self.page: Document | None = None  # while that is on its way to the pipeline
+        self.is_settled = self.is_written = self.has_failed = False
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether its site is somebody else's: no seed is there, and no scope but `web` has it."""
+        if self.host.is_seeded or SEED in self.entry.lead.marks:
+            return False
+        return self.check_only or self._window.is_wide
+
+    def end_transfer(self) -> None:
+        super().end_transfer()
+        if self._is_in_transfer:
+            self._is_in_transfer = False
+            self._window.end_transfer(self)
+
+    def settle(self) -> Document:
+        """Freeze the lead, and give the page's fields from it. A better one comes round again."""
+        self._window.settle(self)
+        self.is_settled, lead = True, self.entry.lead
+        depth = lead.depth if lead.depth < UNLINKED else None
+        return {"depth": depth, "label": lead.label, "in_sitemap": IN_SITEMAP in lead.marks}
+
+    def put_back(self, after: float) -> None:
+        self._window.put_back(self, monotonic() + after if after else -inf)
 
 
 def visit_of(request: Request) -> Visit | None:
@@ -108,7 +129,8 @@ class Window:
         self._clocks = clocks
         self._connections = options.connections
         self._host_pages = options.host_pages
-        self._budget = budget
+        self.budget = budget
+        self.is_wide = options.scope == "web"
         self.hosts: dict[str, Host] = {}
         self.lanes: dict[str, Lane] = {}
         self.hungry: set[Host] = set()  # those to refill from the frontier
@@ -116,6 +138,7 @@ class Window:
         self.on_ready: Callable[[], None] = lambda: None
         self.on_hungry: Callable[[], None] = lambda: None
         self._ready: list[tuple[float, int, Lane]] = []
+        self._returning: list[tuple[float, int, Visit]] = []
         self._order = count()
         self._healths: LRUCache[str, Health] = LRUCache(4 * MAX_HOSTS)
 
@@ -204,10 +227,11 @@ class Window:
             heappush(self._ready, (due, next(self._order), lane))
 
     def next_due(self) -> float:
-        return self._ready[0][0] if self._ready else inf
+        return min(heap[0][0] if heap else inf for heap in (self._ready, self._returning))
 
     def take(self, now: float) -> Visit | None:
         """The next request that is due, if any."""
+        self._take_back(now)
         ready = self._ready
         while ready and ready[0][0] <= now:
             due, _, lane = heappop(ready)
@@ -237,7 +261,7 @@ class Window:
             alone = host.health.in_doubt or (host.clock.pages == self._host_pages)
             if host.halted or host.busy >= (1 if alone else part):
                 continue
-            if (entry := host.head()) is None or not self._budget.covers(entry):
+            if (entry := host.head()) is None or not self.budget.covers(entry):
                 continue
             host_due = -inf if host.health.given_up else host.clock.next_free() - head_start
             if host_due <= now:
@@ -256,7 +280,7 @@ class Window:
         turn = Turn(host.lane.address, host.clock, self._clocks.lessor, patient=False)
         if (turn.address.gap or turn.host_clock.gap) and not host.health.given_up:
             turn.reserve(now)
-        return Visit(entry, host, turn, now, self._budget.charge(entry, host.clock))
+        return Visit(self, entry, host, turn, now)
 
     def end_transfer(self, visit: Visit) -> None:
         """The request has left the downloader, sent or not."""
@@ -265,16 +289,21 @@ class Window:
         host.lane.busy -= 1
         visit.entry.sent |= sent
         if visit.charged and not sent:
-            self._budget.refund(host.clock)
+            self.budget.refund(host.clock)
         self.touch(host.lane)
 
-    def put_back(self, visit: Visit, after: float = 0.0) -> None:
-        if after:
-            asyncio.get_running_loop().call_later(after, self.put_back, visit)
-            return
-        self.under_way -= 1
-        if visit.host.present:
-            self._enqueue(visit.host, visit.entry, FIRST_RANK)
+    def put_back(self, visit: Visit, not_before: float) -> None:
+        heappush(self._returning, (not_before, next(self._order), visit))
+        self.on_ready()
+
+    def _take_back(self, now: float) -> None:
+        while self._returning and self._returning[0][0] <= now:
+            visit = heappop(self._returning)[2]
+            self.under_way -= 1
+            if visit.host.present:
+                # While a host is down its URLs take turns, in case only some of them fail.
+                is_down = visit.host.health.down_since is not None
+                self._enqueue(visit.host, visit.entry, visit.entry.rank if is_down else FIRST_RANK)
 
     def settle(self, visit: Visit) -> None:
         """Freeze an entry's lead, as its links are about to be followed with it."""
@@ -292,9 +321,8 @@ class Window:
             if visit.entry.outdated:
                 self.expect(visit.host, FIRST_RANK)
 
-    def waiting_hosts(self) -> int:
+    def waiting_hosts(self, now: float) -> int:
         """How many hosts have work but are paused."""
-        now = monotonic()
         return sum(
             bool(host.held) and max(host.clock.paused_until, host.lane.address.paused_until) > now
             for host in self.hosts.values()

@@ -1,4 +1,4 @@
-"""Reads a response as a page, and hands the documents in it to the journal."""
+"""Reads a response as a page, and yields the documents in it as items."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,11 +8,10 @@ from scrapy.http import HtmlResponse, Response
 from crawlproj.config.profile import Profile
 from crawlproj.config.validators import Verdict
 from crawlproj.fetch.handler import TOO_LARGE, UNREAD, header
-from crawlproj.frontier.journal import Journal
 from crawlproj.harvest.candidates import Candidate, Findings, find_in_file, find_in_page
 from crawlproj.harvest.judge import Judge
 from crawlproj.harvest.relevance import HOLDS_DOCUMENTS, ON_TOPIC, REFERENCE
-from crawlproj.items import Page
+from crawlproj.items import HarvestedDocument, Page
 from crawlproj.reading.reader import Reader
 from crawlproj.reading.sandbox import Sandbox, TooCostly
 from crawlproj.runtime.run import Run
@@ -31,11 +30,11 @@ _MAX_UNPARSED_PAGES = 16
 
 
 class HarvestReader(Reader):
-    def __init__(self, run: Run, sandbox: Sandbox, profile: Profile, journal: Journal) -> None:
+    def __init__(self, run: Run, sandbox: Sandbox, profile: Profile) -> None:
         super().__init__(run, sandbox)
         self.judge = Judge(run, profile)
         self._profile = profile
-        self._journal = journal
+        self._run = run
         self._unparsed = 0
 
     @property
@@ -84,7 +83,7 @@ class HarvestReader(Reader):
     async def _harvest(
         self, response: Response, page: Page, content_type: str | None, *, is_rendered: bool = False
     ) -> bool:
-        """Journal the response's documents. Returns whether it is itself a document."""
+        """Yield the response's documents. Returns whether it is itself a document."""
         named = not is_rendered and self._profile.names_a_file(page["url"], page["content_type"])
         with self._parsing():
             findings = await self._find(response, page, content_type, named)
@@ -95,7 +94,8 @@ class HarvestReader(Reader):
         if is_file:
             page.update(links=[], title=None)  # what looked like markup is the program's output
         documents = [self._document(page["url"], *pair) for pair in accepted]
-        self._journal.add_documents(documents)
+        for document in documents:  # before their page, which is what makes its URL done
+            await self._run.emit(HarvestedDocument(document))
         ids = [document["_id"].hex() for document in documents]
         page["documents"] = list(dict.fromkeys(page["documents"] + ids))
         relevance = HOLDS_DOCUMENTS if documents else ON_TOPIC * findings.is_on_topic

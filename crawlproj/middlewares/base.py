@@ -5,18 +5,16 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from crawlproj.frontier.interface import Frontier, frontier_of
 from crawlproj.runtime.components import Shared
 from crawlproj.runtime.run import Run
-from crawlproj.workers.scheduler import FrontierScheduler
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-    from crawlproj.workers.worker import Worker
-
 
 class Middleware(Shared):
-    """A request from the frontier has a `visit` in its meta; any other has none."""
+    """The ticket of a request from the frontier is a `Visit`, which `visit_of` gives."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -25,5 +23,10 @@ class Middleware(Shared):
         self.config = self.run.config
 
     @cached_property
-    def worker(self) -> Worker:
-        return FrontierScheduler.from_crawler(self.crawler).worker
+    def frontier(self) -> Frontier:
+        """Under the add-on, only its `Crawl` part is there."""
+        return frontier_of(self.crawler)
+
+    @property
+    def worker(self) -> Frontier:
+        return self.frontier

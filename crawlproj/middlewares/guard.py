@@ -2,7 +2,7 @@
 
 from scrapy import Request
 
-from crawlproj.fetch.tickets import ticket_of
+from crawlproj.fetch.tickets import Ticket, ticket_of
 from crawlproj.frontier.window import visit_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.politeness.clock import Clocks, SubrequestTurn, Turn
@@ -21,24 +21,25 @@ class GuardMiddleware(Middleware):
             ip, marks = visit.turn.address.ip, visit.entry.lead.marks
             opened = TRUSTED in marks or via(ip) in marks
         else:
-            ticket.turn = await self._turn_for(request)
-            ip = ticket.turn.address.ip
-            opened = ip == ticket.opened_address
-        if not opened and self.forbids(ip):
+            ticket.turn = ticket.address = None  # a redirect's copy has those of the hop before
+            is_seed, ticket.is_seed = ticket.is_seed, False  # and is no seed
+            if (url := resolve_key(request.url)) is None:
+                if is_seed:
+                    return  # the spider's own file: or data: URL
+                raise Refused("scheme")
+            origin = origin_of(url)
+            ip = ticket.bound_address or await self.frontier.address_of(origin)
+            if is_seed:
+                self.run.start_origins.add(origin)
+            opened = is_seed or ip == ticket.opened_address
+            ticket.opened_address = ip if opened else None
+            ticket.turn = self._turn_for(ticket, origin, ip)
+        if not opened and is_private(ip) and not is_within(ip, self.options.private):
             raise Refused("private")
+        ticket.address = ip
 
-    def forbids(self, ip: str) -> bool:
-        return is_private(ip) and not is_within(ip, self.options.private)
-
-    async def address_of(self, origin: str) -> str:
-        return await self.worker.assigner.address_of(origin)
-
-    async def _turn_for(self, request: Request) -> Turn:
-        if (url := resolve_key(request.url)) is None:
-            raise Refused("scheme")
-        origin, clocks = origin_of(url), Clocks.from_crawler(self.crawler)
-        ticket = ticket_of(request)
-        ip = ticket.bound_address or await self.address_of(origin)
+    def _turn_for(self, ticket: Ticket, origin: str, ip: str) -> Turn:
+        clocks = Clocks.from_crawler(self.crawler)
         if not ticket.takes_turn:
             # Only the page's own address is leased; a CDN's serves every worker's pages.
             lessor = clocks.lessor if ip == ticket.opened_address else None

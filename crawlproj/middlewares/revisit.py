@@ -10,6 +10,7 @@ from scrapy import Request
 from crawlproj.frontier.window import visit_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.reading.rendering import UNCHECKED
+from crawlproj.reading.wanted import lacks_a_part
 from crawlproj.runtime.refusals import AlreadyStored
 from crawlproj.store.connection import Document
 
@@ -34,7 +35,9 @@ class StoredPageMiddleware(Middleware):
         if visit is None:
             return
         entry = visit.entry
-        if not entry.is_sitemap and (self.worker.pass_number > 1 or entry.fetched_with is not None):
+        if not entry.is_sitemap and (
+            self.frontier.pass_number > 1 or entry.fetched_with is not None
+        ):
             self._wanted.append(entry.id)
             self._reading = self._reading or asyncio.create_task(self._read_wanted())
             visit.stored = (await asyncio.shield(self._reading)).get(entry.id)
@@ -44,7 +47,7 @@ class StoredPageMiddleware(Middleware):
     async def _read_wanted(self) -> dict[bytes, Document]:
         """One query for all the requests that set out together."""
         ids, self._wanted, self._reading = self._wanted, [], None
-        return await self.worker.store.pages.read(ids)
+        return await self.frontier.store.pages.read(ids)
 
 
 class RevisitMiddleware(Middleware):
@@ -54,7 +57,7 @@ class RevisitMiddleware(Middleware):
             return
         if self.options.revisit == "proportional" and page["status"] == 200 and not page["error"]:
             interval = min(LONGEST_INTERVAL, round((page["checks"] + 1) / (page["changes"] + 1)))
-            if self.worker.pass_number - page["checked_pass"] < interval:
+            if self.frontier.pass_number - page["checked_pass"] < interval:
                 raise AlreadyStored
         for name, field in (("If-None-Match", "etag"), ("If-Modified-Since", "last_modified")):
             if page[field]:
@@ -63,15 +66,15 @@ class RevisitMiddleware(Middleware):
     def _is_complete(self, visit: Visit, page: Document) -> bool:
         """Whether all that this run wants from the page is stored."""
         options, spider = self.options, self.crawler.spider
-        if options.kind == "states" or getattr(spider, "adds_fields", False):
+        if options.kind == "states" or getattr(spider, "reads_responses", False):
             return False
         if page["gone"] or page["check_only"] or visit.entry.fetched_with is not None:
             return False
+        if lacks_a_part(page, options):
+            return False
         if page["rendered"] or (options.bodies and page["headers"] is None):
             return False
-        if page["content_type"] in (None, "text/html", "application/xhtml+xml"):
-            if "assets" in options.check and page["assets"] is None:
-                return False
-            if options.render != "never":
-                return options.render == "auto" and page["script_group"] != UNCHECKED
+        may_be_html = page["content_type"] in (None, "text/html", "application/xhtml+xml")
+        if may_be_html and options.render != "never":
+            return options.render == "auto" and page["script_group"] != UNCHECKED
         return True

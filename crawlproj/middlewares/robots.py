@@ -5,15 +5,16 @@ from __future__ import annotations
 import asyncio
 from typing import TYPE_CHECKING, NamedTuple
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 from scrapy import Request
 from scrapy.http import Response
 
 from crawlproj.fetch.handler import TIMED_OUT, TRUNCATED, header
 from crawlproj.fetch.tickets import Purpose, Ticket, request_with, ticket_of, turn_of
+from crawlproj.frontier.window import Visit
 from crawlproj.middlewares.base import Middleware
-from crawlproj.middlewares.retry import asked_pause
 from crawlproj.runtime.refusals import FetchError, Refused, RobotsUnavailable, Trouble
+from crawlproj.store.entries import ASSET
 from crawlproj.web.responses import REDIRECTS
 from crawlproj.web.robots import MAX_ROBOTS_BYTES, RobotsRules
 from crawlproj.web.urls import origin_of, resolve
@@ -40,12 +41,15 @@ class RobotsMiddleware(Middleware):
         self.cache: TTLCache[str, RobotsRules] = TTLCache(
             _CACHE_BYTES, EXPIRY_SECONDS, getsizeof=lambda rules: rules.size + _BYTES_PER_HOST
         )
+        self._seed_hosts: LRUCache[str, bool] = LRUCache(4096)
         self._fetches: dict[str, asyncio.Task[RobotsRules]] = {}
 
     async def process_request(self, request: Request) -> None:
-        if ticket_of(request).purpose is Purpose.ROBOTS:
+        ticket = ticket_of(request)
+        if ticket.purpose is Purpose.ROBOTS or (turn := ticket.turn) is None:
             return
-        turn = turn_of(request)
+        if self.options.robots == "ignore" and await self._is_part_of_a_seeds_page(ticket):
+            return
         origin = origin_of(request.url)
         if (rules := self.cache.get(origin)) is None:
             rules = await self._rules_for(origin, request)
@@ -72,11 +76,19 @@ class RobotsMiddleware(Middleware):
             )
         return await asyncio.shield(self._fetches[origin])
 
-    async def is_seed_host(self, origin: str) -> bool:
-        return await self.worker.scope.is_seed_host(origin)
+    async def _is_part_of_a_seeds_page(self, ticket: Ticket) -> bool:
+        if isinstance(ticket, Visit):
+            is_asset = ticket.check_only and ASSET in ticket.entry.lead.marks
+            return is_asset and self.options.scope != "web"
+        return ticket.page_origin is not None and await self._is_seed_host(ticket.page_origin)
+
+    async def _is_seed_host(self, origin: str) -> bool:
+        if origin not in self._seed_hosts:
+            self._seed_hosts[origin] = await self.frontier.is_seed_host(origin)
+        return self._seed_hosts[origin]
 
     async def _read(self, origin: str, way: _Way) -> RobotsRules:
-        ignored = self.options.robots == "ignore" and await self.is_seed_host(origin)
+        ignored = self.options.robots == "ignore" and await self._is_seed_host(origin)
         rules = self.cache[origin] = RobotsRules(
             b"" if ignored else await self._fetch(origin, way), self.run.agent
         )
@@ -90,16 +102,14 @@ class RobotsMiddleware(Middleware):
             if status in REDIRECTS and location and (target := resolve(location, url)):
                 url = target
             elif status == 429 or status >= 500:
-                error = RobotsUnavailable(
-                    f"robots.txt answered {status}", Trouble.BROKEN, skipped="robots"
+                raise RobotsUnavailable(
+                    f"robots.txt answered {status}", Trouble.BROKEN, inconclusive=True
                 )
-                error.retry_after = asked_pause(response)
-                raise error
             elif status >= 300:
                 break
             elif TRUNCATED in response.flags or TIMED_OUT in response.flags:
                 raise RobotsUnavailable(
-                    "robots.txt was cut short", Trouble.BROKEN, skipped="robots"
+                    "robots.txt was cut short", Trouble.BROKEN, inconclusive=True
                 )
             else:
                 return response.body
@@ -115,10 +125,12 @@ class RobotsMiddleware(Middleware):
             )
         except Refused as refusal:
             reason = f"robots.txt redirects to a refused URL ({refusal.skipped})"
-            raise RobotsUnavailable(reason, Trouble.FINAL, skipped="robots") from None
+            raise RobotsUnavailable(reason, Trouble.FINAL, inconclusive=True) from None
         except FetchError as error:
             if at_home:
-                raise RobotsUnavailable(error.reason, error.trouble) from None
+                raise RobotsUnavailable(
+                    error.reason, error.trouble, inconclusive=error.inconclusive
+                ) from None
             raise RobotsUnavailable(
-                f"robots.txt redirect: {error.reason}", Trouble.BROKEN, skipped="robots"
+                f"robots.txt redirect: {error.reason}", Trouble.BROKEN, inconclusive=True
             ) from None

@@ -8,19 +8,21 @@ from crawlproj.middlewares.base import Middleware
 from crawlproj.runtime.refusals import LeftOut, Refused
 from crawlproj.web.urls import resolve_key
 
+# RFC 9309 lets robots.txt lead anywhere, and a page may load its parts from anywhere.
+_ANYWHERE = (Purpose.ROBOTS, Purpose.SUBREQUEST, Purpose.SOCKET)
+
 
 class ScopeMiddleware(Middleware):
     async def process_request(self, request: Request) -> None:
         visit = visit_of(request)
         if visit is None:
-            # RFC 9309 lets robots.txt lead anywhere, and a page may load its parts from anywhere.
-            url = resolve_key(request.url)
-            anywhere = ticket_of(request).purpose in (
-                Purpose.ROBOTS,
-                Purpose.SUBREQUEST,
-                Purpose.SOCKET,
-            )
-            if not anywhere and not (url and await self.worker.scope.contains(url)):
+            ticket, url = ticket_of(request), resolve_key(request.url)
+            is_witness = ticket.purpose is Purpose.PROBE and ticket.bound_address
+            if not (
+                ticket.purpose in _ANYWHERE
+                or is_witness
+                or (url and await self.frontier.scope.contains(url))
+            ):
                 raise LeftOut("scope")
             return
         entry, options = visit.entry, self.options

@@ -1,13 +1,17 @@
-"""How a host is doing: when to hold back, to slow down, and to give it up."""
+"""How a host is doing: whether it answers, how fast, and when to stop waiting for it.
+
+Failures alone do not show that a host is down, since they may be those of a few URLs. It is down
+when it cannot be reached, or when a URL that worked, its witness, fails too.
+"""
 
 from math import inf
-from time import monotonic
 
 from crawlproj.runtime.refusals import FetchError, Trouble
 
-# Rounds of failure in a row, each with twice the pause, after which a host is given up.
-_ROUNDS = {Trouble.UNREACHABLE: 6, Trouble.TIMEOUT: 5, Trouble.PUSHBACK: 8, Trouble.BROKEN: 4}
-_ROUNDS_IF_NEVER_REACHED = 3
+# Rounds of failure, each with twice the pause, for a host that is not worth a long wait.
+_ROUNDS = {Trouble.FINAL: 1, Trouble.OURS: 6, Trouble.PUSHBACK: 6, Trouble.BROKEN: 4}
+_USUAL_ROUNDS = 3
+_MOST_ADDRESSES = 4
 _WARM_UP_RESPONSES = 3
 _LEAST_SLOWDOWN = 0.2
 _MOST_SLOWDOWN = 30.0
@@ -16,11 +20,12 @@ _MOST_SLOWDOWN = 30.0
 class Health:
     def __init__(self) -> None:
         self.reached = False
-        self.strikes = 0
+        self.witness: str | None = None  # the last URL that it served
+        self.strikes = 0  # rounds of failure since it last answered well
+        self.down_since: float | None = None
         self.given_up: FetchError | None = None
         self.unreachable_ips: set[str] = set()
         self._struck_at = -inf
-        self._paused_seconds = 0.0
         self._responses = 0
         self.latency = 0.0
         self._usual_latency = inf
@@ -31,30 +36,33 @@ class Health:
         return (self.strikes > 0 or not self.reached) and not self.given_up
 
     def answered(self, began: float) -> None:
+        """An answer to a request that set out before the last failure proves nothing."""
         self.reached = True
         if self.strikes and began > self._struck_at:
-            self.strikes, self._paused_seconds = 0, 0.0
+            self.strikes, self.down_since = 0, None
             self.unreachable_ips.clear()
 
-    def strike(self, error: FetchError, began: float, pause: float, longest_pause: float) -> None:
+    def strike(self, began: float, now: float) -> None:
         """Count a failure. Requests that were already under way fail together, as one round."""
-        if began < self._struck_at:
-            return
-        self._struck_at = monotonic()
-        self.strikes += 1
-        self._paused_seconds += pause
-        answers = self.reached or error.trouble in (Trouble.PUSHBACK, Trouble.BROKEN)
-        rounds = _ROUNDS.get(error.trouble, 1) if answers else _ROUNDS_IF_NEVER_REACHED
-        if (
-            error.trouble is Trouble.FINAL
-            or self.strikes >= rounds
-            or self._paused_seconds > 3 * longest_pause
-        ):
-            self.given_up = FetchError(error.reason, Trouble.FINAL, skipped=error.skipped)
+        if began >= self._struck_at or not self.strikes:
+            self._struck_at = now
+            self.strikes += 1
+
+    def is_hopeless(self, error: FetchError, now: float, patience: float | None) -> bool:
+        """Note that the host is down, and say whether it has been so for too long.
+
+        Without `patience` in seconds, that is a few rounds.
+        """
+        if self.down_since is None:
+            self.down_since = now
+        if patience is None or error.trouble is Trouble.FINAL:
+            return self.strikes >= _ROUNDS.get(error.trouble, _USUAL_ROUNDS)
+        return now - self.down_since >= patience
 
     def forgive(self) -> None:
-        """Take back the last strike, which was against an address rather than the host."""
-        self.strikes, self.given_up = max(0, self.strikes - 1), None
+        """Take back a strike that was against one address of several. Rotating ones run out."""
+        if len(self.unreachable_ips) <= _MOST_ADDRESSES:
+            self.strikes = max(0, self.strikes - 1)
 
     def slowdown(self, latency: float) -> float:
         """The gap to keep: how far answers now take longer than twice what is usual here."""

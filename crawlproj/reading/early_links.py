@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from scrapy.http import Response
 
 from crawlproj.items import Page
+from crawlproj.reading.reader import Reader
+from crawlproj.reading.sandbox import shared_sandbox
+from crawlproj.runtime.run import Run
 
 if TYPE_CHECKING:
     from crawlproj.frontier.window import Visit
     from crawlproj.reading.following import Follower
-    from crawlproj.reading.reader import Reader
 
 _LINK_END = b"</a>"
 
@@ -23,7 +26,15 @@ def whole_links_of(part: bytes) -> bytes:
     return b"".join(part.rpartition(_LINK_END)[:2])
 
 
-async def follow_early(
+def watch_for_links(run: Run, follower: Follower, visit: Visit) -> None:
+    reader, seconds = Reader(run, shared_sandbox(run.crawler)), run.config.early_seconds
+    ticket = weakref.proxy(visit)  # which holds the function below, and must be freed at once
+    visit.watch_body = lambda so_far: run.start_task(
+        _follow(reader, follower, seconds, ticket, so_far)
+    )
+
+
+async def _follow(
     reader: Reader, follower: Follower, seconds: float, visit: Visit, so_far: Callable[[], Response]
 ) -> None:
     """Runs until cancelled. The waits double, so a page is read only a few times."""

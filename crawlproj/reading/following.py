@@ -1,56 +1,60 @@
 """Turns what a page links to into leads for the frontier."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
+from crawlproj.frontier.interface import Frontier
 from crawlproj.frontier.window import Visit
 from crawlproj.items import Page
+from crawlproj.middlewares.actions import ActionMiddleware
 from crawlproj.runtime.run import Run
 from crawlproj.store.entries import (
-    ACTION,
     AGAIN,
+    ASSET,
     CHECK,
+    COOKIE,
     FILTERED,
     FOLLOWED,
-    IN_SITEMAP,
+    NAMED,
     SEED,
     UNLINKED,
     Lead,
+    sign_mark,
     via,
 )
 from crawlproj.web.links import Links
 from crawlproj.web.networks import is_private
 from crawlproj.web.traps import Fingerprint, filter_links
 from crawlproj.web.urls import parent_folders
-from crawlproj.workers.worker import Worker
 
 
 class Follower:
-    def __init__(self, run: Run, worker: Worker) -> None:
+    def __init__(self, run: Run, frontier: Frontier) -> None:
         self._options = run.options
-        self._worker = worker
-        self._intake = worker.intake
-
-    def settle(self, visit: Visit, page: Page) -> None:
-        """Give a page what its lead says. A better lead from now on comes round again."""
-        self._worker.window.settle(visit)
-        lead = visit.entry.lead
-        page["depth"] = lead.depth if lead.depth < UNLINKED else None
-        page["label"] = lead.label
-        page["in_sitemap"] = IN_SITEMAP in lead.marks
+        self._frontier = frontier
+        self._intake = frontier.intake
+        self._is_logged_in = ActionMiddleware.from_crawler(run.crawler).is_logged_in
 
     def follow_links(self, visit: Visit, page: Page) -> None:
-        if SEED in visit.entry.lead.marks:
-            self._worker.scope.adopt(page["url"], answered=True)
+        lead = visit.entry.lead
+        if SEED in lead.marks:
+            self._frontier.scope.adopt(page["url"], redirected=lead.hops > 0)
         if self._leads_on(visit, page):
             self._follow_links(visit, page)
+        elif self._obeys_nofollow(page) and page["links"] and visit.entry.needs_request:
+            self._frontier.journal.count("nofollow")
+            if SEED in lead.marks:
+                self._frontier.journal.note_gap("nofollow")
 
     def follow_early_links(self, visit: Visit, part: Page) -> None:
         """A query may be a filter, and an escape depend on the encoding: only the whole tells."""
         lead = visit.entry.lead
         if FOLLOWED in lead.marks and self._leads_on(visit, part):
             links = Links.of(part["links"])
-            held = self._worker.traps.known_dead_ends(part["url"], links.urls) | links.actions
+            held = (
+                self._frontier.traps.known_dead_ends(part["url"], links.urls) | links.signs.keys()
+            )
             self._intake.add(
                 (
                     url
@@ -62,26 +66,35 @@ class Follower:
 
     def _leads_on(self, visit: Visit, page: Page) -> bool:
         limit = self._options.depth
-        return not page["nofollow"] and (limit is None or visit.entry.lead.depth < limit)
+        return not self._obeys_nofollow(page) and (limit is None or visit.entry.lead.depth < limit)
+
+    def _obeys_nofollow(self, page: Page) -> bool:
+        return bool(page["nofollow"] and (self._options.robots == "obey" or page["outside"]))
 
     def follow_redirect(self, visit: Visit, target: str, *, set_cookie: bool = False) -> None:
         lead = visit.entry.lead
-        kept = {CHECK} if visit.entry.is_check_only else {SEED, FOLLOWED, FILTERED}
+        kept = {CHECK, ASSET} if visit.entry.is_check_only else {SEED, FOLLOWED, FILTERED, NAMED}
         marks = (lead.marks & kept) | from_here(visit)
-        if SEED in marks:
-            self._worker.scope.adopt(target, answered=False)
-        if set_cookie and target == lead.start:
-            marks |= {AGAIN}  # a round trip that only fetched a cookie
-        onward = Lead(lead.depth, marks, lead.label, lead.hops + 1, lead.start or visit.entry.url)
-        (self._intake.add_sitemaps if visit.entry.is_sitemap else self._intake.add)(
-            [target], onward
-        )
+        if set_cookie or COOKIE in lead.marks:
+            marks |= {AGAIN if target == lead.start else COOKIE}  # back from fetching a cookie
+        start = lead.start or visit.entry.url
+        onward = Lead(lead.depth, marks, lead.label, lead.hops + 1, start)
+        add = self._intake.add_sitemaps if visit.entry.is_sitemap else self._intake.add
+        add([target], onward)
+
+    def _add_signs(self, links: Links, lead: Lead, among: Iterable[str]) -> None:
+        """Tell the gate what the markup of links says about their being actions."""
+        by_sign = defaultdict(list)
+        for url in among:
+            if sign := links.signs.get(url):
+                by_sign[sign].append(url)
+        for sign, urls in by_sign.items():
+            self._intake.add(urls, lead._replace(marks=lead.marks | {sign_mark(sign)}))
 
     def _follow_links(self, visit: Visit, page: Page) -> None:
-        url, lead, traps = page["url"], visit.entry.lead, self._worker.traps
+        url, lead, traps = page["url"], visit.entry.lead, self._frontier.traps
         links = Links.of(page["links"])
         urls = links.urls + parent_folders(url) if self._options.ascend else links.urls
-        actions = links.actions
         # A page counts once in a pass, whether it was read or has not changed.
         content = page["fingerprint"] if visit.entry.needs_request else None
         if content:
@@ -92,11 +105,16 @@ class Follower:
         was_filtered = FILTERED in lead.marks and FOLLOWED not in lead.marks
         filtered = filter_links(url, urls, filtered=was_filtered)
 
-        def add(targets: Iterable[str], *marks: str) -> int:
-            return self._intake.add(targets, _onward(lead.depth, lead.label, ip, *marks))
+        source = url if self._is_logged_in(url) else None
 
-        if actions or dead_ends or filtered:
-            add([link for link in urls if link in actions], ACTION)
+        def add(targets: Iterable[str], *marks: str) -> int:
+            onward = _onward(lead.depth, lead.label, ip, *marks)
+            return self._intake.add(targets, onward._replace(source=source) if source else onward)
+
+        if links.signs:
+            unmarked = _onward(lead.depth, lead.label, ip)._replace(source=source)
+            self._add_signs(links, unmarked, links.signs)
+        if dead_ends or filtered:
             add([link for link in urls if link in dead_ends])
             add([link for link in urls if link in filtered and link not in dead_ends], FILTERED)
             urls = [link for link in urls if link not in dead_ends and link not in filtered]
@@ -106,17 +124,18 @@ class Follower:
 
     async def check_links(self, visit: Visit, page: Page) -> None:
         """Queue the outside links and the assets of a page, for their status alone."""
-        if page["check_only"]:
-            return
-        scope, urls = self._worker.scope, list(page["assets"] or ())
-        if "external" in self._options.check:
+        scope, lead = self._frontier.scope, visit.entry.lead
+        checked = Lead(UNLINKED, from_here(visit) | {CHECK}, lead.label)
+        if "external" in self._options.check and not page["check_only"]:
             links = Links.of(page["links"])
-            outside = await scope.outside(links.urls)
-            actions = links.actions.intersection(outside)
-            self._intake.add(actions, Lead(UNLINKED, frozenset({CHECK, ACTION})))
-            urls += outside
-        lead = Lead(UNLINKED, from_here(visit) | {CHECK}, visit.entry.lead.label)
-        self._intake.add((url for url in urls if not scope.denies(url)), lead)
+            outside = [url for url in await scope.outside(links.urls) if not scope.denies(url)]
+            self._add_signs(links, checked, outside)
+            self._intake.add(outside, checked)
+        hops = lead.hops + 1 if page["check_only"] else 0  # so that a chain of @import ends
+        self._intake.add(
+            (url for url in page["assets"] or () if not scope.denies(url)),
+            checked._replace(marks=checked.marks | {ASSET}, hops=hops),
+        )
 
 
 def from_here(visit: Visit) -> frozenset[str]:

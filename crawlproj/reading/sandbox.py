@@ -7,24 +7,36 @@ gigabytes. Here that costs one child, and the event loop never waits for a parse
 from __future__ import annotations
 
 import asyncio
+import logging
 import pickle
 import socket
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from crawlproj.errors import CrawlError
+from scrapy import signals
+
+from crawlproj.errors import Crash, CrawlError
 from crawlproj.reading.sandbox_child import HEADER
 from crawlproj.runtime.children import start_module
+from crawlproj.runtime.components import Shared
+from crawlproj.runtime.run import Run
 
 if TYPE_CHECKING:
     import subprocess
 
+    from scrapy.crawler import Crawler
+
 T = TypeVar("T")
+logger = logging.getLogger(__name__)
 
 
 class TooCostly(Exception):
     """The content could not be parsed within the limits."""
+
+
+class ParserFailed(Exception):
+    """Our own code raised an exception, through no fault of the content."""
 
 
 class Sandbox(asyncio.Protocol):
@@ -90,7 +102,10 @@ class Sandbox(asyncio.Protocol):
         self.waiting_bytes -= len(message)
         if result.cancelled():
             return
-        if isinstance(outcome, Exception):
+        if isinstance(outcome, Crash):
+            logger.error("The parser raised an exception:\n%s", outcome.traceback)
+            result.set_exception(ParserFailed(f"crawlproj's parser raised {outcome.name}"))
+        elif isinstance(outcome, Exception):
             result.set_exception(outcome)
         else:
             result.set_result(outcome)
@@ -123,3 +138,15 @@ class Sandbox(asyncio.Protocol):
         while self._calls:
             self._calls.popleft()[1].cancel()
         self.waiting_bytes = 0
+
+
+class _SharedSandbox(Shared):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self.sandbox = Sandbox(Run.from_crawler(crawler).config.parse_bytes)
+        crawler.signals.connect(self.sandbox.close, signals.spider_closed)
+
+
+def shared_sandbox(crawler: Crawler) -> Sandbox:
+    """The one parser process of a crawler."""
+    return _SharedSandbox.from_crawler(crawler).sandbox

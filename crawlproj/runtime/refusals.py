@@ -8,6 +8,10 @@ from scrapy.exceptions import IgnoreRequest
 class Postponed(IgnoreRequest):
     """The URL goes back into the frontier, for later or for another worker."""
 
+    def __init__(self, after: float = 0.0) -> None:
+        super().__init__()
+        self.after = after  # seconds
+
 
 class AlreadyStored(IgnoreRequest):
     """The stored page serves, so no request is needed."""
@@ -43,17 +47,13 @@ class FetchError(IgnoreRequest):
         reason: str,
         trouble: Trouble,
         *,
-        skipped: str | None = None,
         inconclusive: bool = False,
     ) -> None:
         super().__init__(reason)
         self.reason = reason
         self.trouble = trouble
-        self.skipped = skipped
         self.inconclusive = inconclusive or trouble is Trouble.OURS
 
 
 class RobotsUnavailable(FetchError):
     """Without its robots.txt, nothing on a host may be fetched."""
-
-    retry_after: float | None = None

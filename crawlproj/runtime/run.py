@@ -8,11 +8,14 @@ import re
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from scrapy.exceptions import IgnoreRequest
+
 from crawlproj.config.options import Options
 from crawlproj.config.settings import Config
 from crawlproj.errors import CrawlError, UsageError
 from crawlproj.runtime.components import Shared
 from crawlproj.runtime.refusals import Postponed
+from crawlproj.runtime.scrapy_internals import is_one_off
 from crawlproj.web.robots import product_token
 
 if TYPE_CHECKING:
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
-_GUEST_ARGUMENTS = ("crawl", "delay", "connections", "private", "robots", "bodies")
+_ADD_ON_ARGUMENTS = ("crawl", "delay", "connections", "private", "robots", "bodies")
 
 
 class Run(Shared):
@@ -29,8 +32,11 @@ class Run(Shared):
         super().__init__(crawler)
         self.config = Config.read(crawler.settings)
         own = getattr(crawler.spider, "options", None)
-        self.has_frontier = isinstance(own, Options)  # false under the add-on
-        self.options = own if isinstance(own, Options) else _options_of_guest(crawler)
+        self.options = own if isinstance(own, Options) else _options_under_add_on(crawler)
+        self.is_one_off = is_one_off(crawler.spidercls, crawler.settings)  # it stores nothing
+        self.has_frontier = isinstance(own, Options) and not self.is_one_off
+        self.start_origins: set[str] = set()  # without a frontier, those of the start requests
+        self.is_aborted = False
         self.agent = product_token(
             crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"] or ""
         )
@@ -58,7 +64,24 @@ class Run(Shared):
 
     def abort(self, failure: CrawlError) -> None:
         self.note_failure(failure)
+        self.is_aborted = True
         self.stop("failed")
+
+    def abort_for(self, error: BaseException, culprit: str) -> None:
+        """Stop for an exception that nobody expected, and show where it came from."""
+        if not isinstance(error, CrawlError):
+            logger.error("%s raised an exception", culprit, exc_info=error)
+            error = CrawlError(f"{culprit} raised {error!r}; the crawl can be resumed")
+        self.abort(error)
+
+    def refuse(self, error: UsageError) -> IgnoreRequest:
+        """End the run, and give the exception that drops the request which was at fault."""
+        self.abort(error)
+        return IgnoreRequest(str(error))
+
+    async def emit(self, item: object) -> None:
+        """Send an item through the pipelines, from anywhere but the end of a callback."""
+        await self.crawler.engine.scraper.start_itemproc_async(item, response=None)
 
     def stop(self, reason: str, *, drop_requests: bool = False) -> None:
         mode: Any = "fast" if drop_requests else "graceful"
@@ -76,17 +99,17 @@ class Run(Shared):
 
     def _task_ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        if task.cancelled() or (error := task.exception()) is None:
-            return
-        if not isinstance(error, CrawlError):
-            logger.error("A background task failed", exc_info=error)
-            error = CrawlError(f"internal error: {error!r}")
-        self.abort(error)
+        if not task.cancelled() and (error := task.exception()):
+            self.abort_for(error, "a background task")
 
 
-def _options_of_guest(crawler: Crawler) -> Options:
+def _options_under_add_on(crawler: Crawler) -> Options:
     """Another project's spider has arguments of its own, so ours come from a setting."""
     given, name = crawler.settings.getdict("CRAWL_OPTIONS"), crawler.spidercls.name
-    if unknown := given.keys() - set(_GUEST_ARGUMENTS):
-        raise UsageError(f"CRAWL_OPTIONS takes {', '.join(_GUEST_ARGUMENTS)}, not {min(unknown)!r}")
-    return Options.parse(name, "links", {"crawl": re.sub(r"[^\w-]", "-", name), **given})
+    if unknown := given.keys() - set(_ADD_ON_ARGUMENTS):
+        raise UsageError(
+            f"CRAWL_OPTIONS takes {', '.join(_ADD_ON_ARGUMENTS)}, not {min(unknown)!r}"
+        )
+    # What such a spider sends is its author's business.
+    arguments = {"crawl": re.sub(r"[^\w-]", "-", name), "writes": "allow", **given}
+    return Options.parse(name, "links", arguments)

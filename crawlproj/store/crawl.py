@@ -10,11 +10,14 @@ from crawlproj.store import frontier, hosts, leases
 from crawlproj.store.connection import Connection, Document, Table
 from crawlproj.store.denials import NotAllowed
 from crawlproj.store.housekeeping import free_dropped_files, make_room_for_crawl
+from crawlproj.store.losses import Losses
 from crawlproj.store.meta import FORMAT, MetaTable
+from crawlproj.store.migrations import migrate
 from crawlproj.store.pages import PagesTable
 from crawlproj.store.script_groups import ScriptGroupsTable
 from crawlproj.store.sharding import shard
 from crawlproj.store.states import StateGraph
+from crawlproj.store.writes import TripwiresTable, WritesTable
 
 _INDEXES = {"frontier": frontier.INDEXES, "hosts": hosts.INDEXES, "leases": leases.INDEXES}
 _SERVERS_OWN = ("admin", "config", "local")
@@ -30,6 +33,7 @@ class CrawlStore:
         self.pages = PagesTable(self.table("pages"), self.table("bodies"))
         self.state_graph = StateGraph(self.table("states"), self.table("transitions"))
         self.script_groups = ScriptGroupsTable(self.table("script_groups"), self.table("pages"))
+        self.tripwires = TripwiresTable(self.table("tripwires"))
         self.workers = leases.WorkersTable(self.table("workers"))
         self.leases = leases.LeasesTable(self.table("leases"))
 
@@ -41,6 +45,12 @@ class CrawlStore:
 
     def hosts(self, pass_number: int) -> hosts.HostsTable:
         return hosts.HostsTable(self.table("hosts"), pass_number)
+
+    def writes(self, pass_number: int) -> WritesTable:
+        return WritesTable(self.table("writes"), pass_number)
+
+    def losses(self, pass_number: int) -> Losses:
+        return Losses(self.pages.table, self.table("superseded"), pass_number)
 
     async def read_meta(self) -> Document | None:
         """The crawl's `meta`, or None for an empty database. One with other data is refused."""
@@ -58,7 +68,7 @@ class CrawlStore:
             raise StoreError(
                 f"crawl {self.name} has format {meta['format']}: upgrade crawlproj to open it"
             )
-        return meta
+        return await migrate(self, meta) if meta and meta["format"] < FORMAT else meta
 
     async def prepare(self) -> None:
         """Shard the collections, where that is possible, and index them."""

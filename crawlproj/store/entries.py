@@ -17,14 +17,16 @@ SEED = "seed"  # a seed, or where one redirects
 TRUSTED = "trusted"  # a seed that may be on a private address
 FOLLOWED = "sound"  # linked in a way that does not look like a trap
 FILTERED = "filtered"  # linked as a combination of filters
-ACTION = "action"  # linked as something that changes the site
 IN_SITEMAP = "sitemap"
+NAMED = "named"  # a sitemap that the site says it has, rather than our guess
+COOKIE = "cookie"  # reached by redirects, one of which set a cookie
 AGAIN = "again"  # to be fetched once more, now that a cookie is set
 RENDER = "render"  # to be fetched once more, now that its kind is known to need a browser
 CHECK = "check"  # an outside link or an asset, whose status is wanted
 ASSET = "asset"  # with CHECK: a part of a page, whose body may be wanted too
 # A lead that promises documents has the first few of these, so merging keeps the greater promise.
 PROMISES = tuple(f"promise {level}" for level in range(1, 6))
+_SIGN = "sign "
 _RANKS_PER_PROMISE = 1 << 20
 _REFETCHING = frozenset({AGAIN, RENDER})
 _CRAWLED = frozenset({FOLLOWED, FILTERED})
@@ -35,12 +37,22 @@ def via(address: str) -> str:
     return f"via {address}"
 
 
+def sign_mark(sign: str) -> str:
+    """The mark of a link whose markup says something about whether it is an action."""
+    return _SIGN + sign
+
+
+def signs_in(marks: frozenset[str]) -> set[str]:
+    return {mark.removeprefix(_SIGN) for mark in marks if mark.startswith(_SIGN)}
+
+
 class Lead(NamedTuple):
     depth: int
     marks: frozenset[str]
     label: str | None = None
     hops: int = 0  # redirects, or sitemap indexes, in a row
     start: str | None = None  # where that row of redirects began
+    source: str | None = None  # under a login, the page that has the link
 
     def adds_to(self, known: Lead) -> bool:
         return self.depth < known.depth or not self.marks <= known.marks

@@ -80,6 +80,8 @@ class FrontierTable:
             document.update(
                 label=lead.label, hops=lead.hops, start=lead.start, sitemap=entry.is_sitemap
             )
+        if lead.source:
+            document["source"] = lead.source
         return document
 
     def _merge(self, lead: Lead, rank: int) -> list[Document]:
@@ -89,6 +91,8 @@ class FrontierTable:
         marks = {"$literal": list(lead.marks)}
         better = {"$or": [shorter, {"$not": {"$setIsSubset": [marks, "$marks"]}}]}
         path = {"depth": lead.depth, "label": lead.label, "hops": lead.hops, "start": lead.start}
+        if lead.source:
+            path["source"] = lead.source
         best_rank = {"$cond": [outdated, rank, {"$min": [rank, "$rank"]}]}
         fetched = {"$eq": ["$fetched", self._pass]}
         return [
@@ -115,7 +119,8 @@ class FrontierTable:
 
     def _entry(self, row: Document) -> Entry:
         marks = frozenset(row["marks"])
-        lead = Lead(row["depth"], marks, row.get("label"), row.get("hops", 0), row.get("start"))
+        way = row.get("hops", 0), row.get("start"), row.get("source")
+        lead = Lead(row["depth"], marks, row.get("label"), *way)
         entry = Entry(
             row["_id"], row["url"], row["origin"], row.get("sitemap", False), lead, row["rank"]
         )
@@ -138,11 +143,18 @@ class FrontierTable:
             changes += self._updates(group, self._pass, [{"$set": change}])
         duplicates(await self._table.write(changes))
 
-    async def origins_with_work(self, among: list[str] | None = None) -> set[str]:
-        """Which of these origins have entries to do; without `among`, some that have."""
-        if among is None:
-            rows = await self._table.find({"todo": self._pass}, ["origin"], limit=200)
-            return {row["origin"] for row in rows}
+    async def some_origins_with_work(self, but: Iterable[str]) -> set[str]:
+        query = {"todo": self._pass, "origin": {"$nin": list(but)}}
+        return {row["origin"] for row in await self._table.find(query, ["origin"], limit=200)}
+
+    async def queued(self, limit: int) -> tuple[list[str], int]:
+        """Some of the URLs that the pass has not come to, and how many there are."""
+        query = {"todo": self._pass, "fetched": {"$ne": self._pass}, "sitemap": {"$ne": True}}
+        rows = await self._table.find(query, ["url"], limit=limit)
+        return [row["url"] for row in rows], await self._table.count(query)
+
+    async def origins_with_work(self, among: list[str]) -> set[str]:
+        """Which of these origins have entries to do."""
         query = {"todo": self._pass, "origin": {"$in": among}}
         return set(await self._table.run(lambda: self._table.collection.distinct("origin", query)))
 
@@ -154,6 +166,16 @@ class FrontierTable:
         """Only a limit per host has to count each host's pages, so only it pays for the index."""
         await self._table.run(
             lambda: self._table.collection.create_index([("origin", 1), ("fetched", 1)])
+        )
+
+    async def carry_over(self) -> None:
+        """Queue all that the last pass knew: what it did not reach, then the longest unchecked."""
+        waits = {"$and": [{"$gt": ["$fetched", 0]}, {"$ne": ["$sitemap", True]}]}
+        unfetched = {"$cond": [{"$eq": ["$rank", FIRST_RANK]}, "$depth", "$rank"]}
+        rank = {"$cond": [waits, {"$add": [4 * UNLINKED, "$fetched"]}, unfetched]}
+        await self._table.update(
+            {"pass": {"$gte": self._pass - 1}},
+            [{"$set": {"pass": self._pass, "todo": self._pass, "rank": rank}}],
         )
 
     async def reopen(self, depth_limit: int | None, *, refetch: bool) -> None:

@@ -15,7 +15,10 @@ INDEXES = [
     IndexModel([("todo", 1), ("_id", 1)], partialFilterExpression={"todo": {"$gt": 0}}),
     IndexModel("site", sparse=True),
 ]
-_SCHEDULING_FIELDS = ("origin", "stamp", "ip", "bound_until", "due", "gap", "given_up")
+_SCHEDULING_FIELDS = (
+    *("origin", "site", "stamp", "ip", "bound_until"),
+    *("due", "gap", "given_up", "witness", "shelved"),
+)
 
 
 class HostsTable:

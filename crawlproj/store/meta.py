@@ -1,13 +1,13 @@
 """The `meta` collection: one document with a crawl's options, passes and shared counters."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from crawlproj.errors import StoreError
 from crawlproj.store.connection import Document, Table, duplicates
 from crawlproj.store.ids import guid
 
-FORMAT = 1
+FORMAT = 2
 META_ID = guid("crawlproj")
 _PASSES_KEPT = 1000
 
@@ -60,7 +60,7 @@ class MetaTable:
     async def set(self, **fields: object) -> Document:
         return _still_there(await self._change({}, {"$set": fields}))
 
-    async def begin_pass(self, number: int) -> None:
+    async def begin_pass(self, number: int, lost_before: Sequence[str] = ()) -> None:
         fields = {
             "pass": number,
             "state": SEEDING,
@@ -68,6 +68,8 @@ class MetaTable:
             "granted": 0,
             "spenders": [],
             "gaps": [],
+            "lost_before": lost_before,
+            "lost_hosts": [],
         }
         record = {
             "$each": [{"number": number, "started_at": datetime.now(UTC)}],

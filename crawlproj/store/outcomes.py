@@ -16,6 +16,7 @@ _FOR_CRAWLERS = (429, 999)
 # On the crawled site these are faults to mend. Elsewhere they mostly mean "no robots".
 _FOR_STRANGERS = (401, 403)
 
+BUDGETS = ("pages", "host_pages", "depth", "states", "clicks")
 # What a pass can leave out, by its name in `meta.gaps`.
 GAPS = {
     "pages": "the budget of -a pages is spent",
@@ -48,7 +49,7 @@ def outcome_of(page: Mapping[str, Any]) -> str:
         return BROKEN
     if status >= 300:
         return BROKEN if page["error"] else REDIRECT
-    return OK
+    return UNVERIFIED if page["error"] else OK  # we did not get to see all of it
 
 
 def why_incomplete(meta: Mapping[str, Any]) -> list[str]:
@@ -56,6 +57,6 @@ def why_incomplete(meta: Mapping[str, Any]) -> list[str]:
     reasons = [GAPS.get(gap, gap) for gap in meta.get("gaps", ())]
     if meta["state"] in ("seeding", "running"):
         return [f"pass {meta['pass']} is unfinished", *reasons]
-    if meta["state"] == "budget spent" and not any("budget" in each for each in reasons):
+    if meta["state"] == "budget spent" and set(meta.get("gaps", ())).isdisjoint(BUDGETS):
         return [GAPS["pages"], *reasons]
     return reasons

@@ -12,9 +12,15 @@ from crawlproj.store.compression import zstd
 from crawlproj.store.connection import DUPLICATE_KEY, Document, Table, duplicates
 from crawlproj.store.content import CONTENT_FIELDS
 from crawlproj.store.ids import guid
+from crawlproj.store.outcomes import BLOCKED, OK, OUTCOMES, REDIRECT, SKIPPED, UNVERIFIED
 from crawlproj.web.links import Links
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024 - 4096
+_COUNTED_VALUES = (
+    *("outcome", "status", "skipped", "gone", "check_only", "outside"),
+    *("first_pass", "changed_pass", "pass"),
+)
+_COUNTED_FLAGS = ("cut", "unloaded", "invalid_links")
 _BODY_PART_BYTES = 8 * 1024 * 1024
 
 
@@ -94,22 +100,19 @@ class PagesTable:
             parts += await self._bodies.find({"_id": _body_id(content_hash, part)})
         return zstd.decompress(b"".join(part["zstd"] for part in parts)) if parts else None
 
-    async def mark_gone(self, pass_number: int, depth_limit: int | None) -> None:
-        """Mark what a complete pass did not reach, though its depth limit would have let it."""
-        query: Document = {"pass": {"$lt": pass_number}, "gone": False}
-        if depth_limit is not None:
-            query["depth"] = {"$lte": depth_limit}
-        await self.table.update(query, {"$set": {"gone": True, "changed_pass": pass_number}})
+    async def amend(self, changes: Sequence[tuple[bytes, int, Document]]) -> None:
+        """Set fields of stored pages, each by its id and under its fence."""
+        updates = [
+            UpdateOne({"_id": id, "fence": {"$lte": fence}}, {"$set": fields})
+            for id, fence, fields in changes
+        ]
+        duplicates(await self.table.write(updates))
 
     async def tally(self, pass_number: int) -> Counter[str]:
         """The exact counters of a pass."""
         facts = {
-            **{
-                name: f"${name}"
-                for name in ("status", "skipped", "gone", "first_pass", "changed_pass", "pass")
-            },
-            "error": {"$toBool": "$error"},
-            "cut": {"$toBool": "$cut"},
+            **{name: f"${name}" for name in _COUNTED_VALUES},
+            **{name: {"$toBool": {"$ifNull": [f"${name}", False]}} for name in _COUNTED_FLAGS},
             "depth": {"$cond": [{"$eq": ["$depth", 0]}, 0, None]},
         }
         links = {"$sum": {"$size": "$links"}}
@@ -125,9 +128,16 @@ class PagesTable:
             counters["links"] += 0 if group["_id"]["gone"] else group["links"]
         return counters
 
+    async def skipped_by_rule(self, pass_number: int, skipped: str) -> list[Document]:
+        """For each `rule`, the number of `pages` and an `example`."""
+        group = {"_id": "$rule", "pages": {"$sum": 1}, "example": {"$min": "$url"}}
+        match = {"pass": pass_number, "skipped": skipped}
+        order = {"pages": -1, "_id": 1}
+        return await self.table.aggregate([{"$match": match}, {"$group": group}, {"$sort": order}])
+
     async def failed_seed(self, pass_number: int) -> Document | None:
         """A seed of a pass that gave no page, preferring the end of a row of redirects."""
-        fields = ("url", "status", "error", "skipped", "redirect_to")
+        fields = ("url", "status", "error", "skipped", "rule", "redirect_to")
         rows = await self.table.find({"pass": pass_number, "depth": 0}, fields, limit=50)
         return min(rows, key=lambda row: row["redirect_to"] is not None, default=None)
 
@@ -136,20 +146,30 @@ def counters_of(page: Mapping[str, Any]) -> list[str]:
     """The counters of its pass that a page adds one to."""
     if page["gone"]:
         return ["gone"]
-    status, skipped = page["status"], page["skipped"]
+    outcome, status, skipped = page["outcome"], page["status"], page.get("skipped")
+    names = [] if outcome == SKIPPED else ["redirects" if outcome == REDIRECT else outcome]
     if skipped:
-        names = [f"skipped_{skipped}"]
-    elif status is None or status >= 400 or page["error"]:
-        names = ["failed" if status is None or status < 400 else "broken"]
-    else:
-        names = ["ok" if status < 300 else "redirects"]
-    if page["depth"] == 0 and status is not None and status < 300 and skipped != "challenged":
-        names.append("seeds_fetched")
-    if page["cut"]:
-        names.append("cut")
+        names.append(f"skipped_{skipped}")
+    if (
+        outcome in (UNVERIFIED, BLOCKED)
+        and not page["outside" if outcome == BLOCKED else "check_only"]
+    ):
+        names.append(f"{outcome}_inside")
+    if page["depth"] == 0:
+        if status is not None and status < 300 and outcome != BLOCKED:
+            names.append("seeds_fetched")
+        elif outcome not in (OK, REDIRECT):
+            names.append("seeds_unread")
+    names += [name for name in _COUNTED_FLAGS if page.get(name)]
     if page["changed_pass"] == page["pass"]:
         names.append("new" if page["first_pass"] == page["pass"] else "changed")
     return names
+
+
+def is_counter_of_pages(name: str) -> bool:
+    """Whether a counter is an estimate that `tally` replaces, or ends with the pass."""
+    others = ("redirects", "links", "new", "changed", "gone", "queued", *_COUNTED_FLAGS)
+    return name.startswith((*OUTCOMES, "seeds_")) or name in others
 
 
 def _overwrite(page: PageWrite) -> UpdateOne:

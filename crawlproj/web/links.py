@@ -23,6 +23,7 @@ class Link(TypedDict):
     rel: str
     line: NotRequired[int]
     action: NotRequired[bool]
+    sign: NotRequired[str]  # what its markup says about its being an action
     declared: NotRequired[bool]  # named only by a <link> element or a Link header
 
 
@@ -41,11 +42,11 @@ def invalid_link(reference: str, text: str, line: int | None) -> InvalidLink:
 class Links(Sequence[Link]):
     """Packed as BSON once, by the parser's process. Following and storing need not unpack them."""
 
-    __slots__ = ("actions", "packed", "urls")
+    __slots__ = ("packed", "signs", "urls")
 
     def __init__(self, links: Sequence[Link]) -> None:
         self.urls = [link["url"] for link in links]
-        self.actions = {link["url"] for link in links if "action" in link}
+        self.signs = {link["url"]: link["sign"] for link in links if "sign" in link}
         self.packed = bson.encode({"links": links})
 
     @classmethod

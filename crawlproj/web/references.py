@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from turbohtml import Document, Element
 
-from crawlproj.web.actions import ACTION_TEXT_HINT, is_action_text
+from crawlproj.web.actions import ARTICLE, MARKED_AS_ACTION, STRONG_SIGNS, link_sign
 from crawlproj.web.links import MAX_LINK_TEXT, InvalidLink, Link, invalid_link
+from crawlproj.web.phrases import may_be_an_order
 from crawlproj.web.relations import refresh_target
 from crawlproj.web.targets import Resolver, is_invalid
 from crawlproj.web.tree import folded
@@ -31,7 +32,7 @@ class References(NamedTuple):
 def read_links(tree: Document, target_of: Resolver, most: int) -> References:
     links: dict[str, Link] = {}
     invalid: list[InvalidLink] = []
-    writes = set(tree.select("a[data-method], a[data-turbo-method]"))
+    writes = set(tree.select(MARKED_AS_ACTION))
     for node in tree.select(_LINKING):
         reference = node.attr("href") if node.tag == "a" else None
         if reference is not None and node.attr("onclick") is None and (url := target_of(reference)):
@@ -53,10 +54,8 @@ def read_links(tree: Document, target_of: Resolver, most: int) -> References:
                     link["text"] = text
                 if "nofollow" in link["rel"] and "nofollow" not in rel:
                     link["rel"] = _NOFOLLOW.sub("", link["rel"]).strip(" ,")
-            if (writes and node in writes and _sends_a_write(node)) or (
-                ACTION_TEXT_HINT.match(text) and is_action_text(text, url)
-            ):
-                link["action"] = True
+            if may_be_an_order(text) or (writes and node in writes):
+                _note_sign(link, text, node)
     return References(links, invalid)
 
 
@@ -97,7 +96,12 @@ def label_of(node: Element) -> str:
     return (image and image.attr("alt")) or node.attr("aria-label") or node.attr("title") or ""
 
 
-def _sends_a_write(node: Element) -> bool:
-    """Rails, Phoenix and others mark such links for their scripts to submit."""
-    method = node.attr("data-method") or node.attr("data-turbo-method") or "get"
-    return method.lower() in ("post", "put", "patch", "delete")
+def _note_sign(link: Link, text: str, node: Element) -> None:
+    """Keep the weightiest evidence of all the links to one target."""
+    attributes = {name: node.attr(name) for name in node.attrs}
+    parent = getattr(node.parent, "tag", "")
+    if "action" not in link and (sign := link_sign(link["url"], text, attributes, parent)):
+        if sign in STRONG_SIGNS:
+            link["action"] = True
+        if sign in STRONG_SIGNS or link.get("sign") != ARTICLE:
+            link["sign"] = sign

@@ -4,7 +4,13 @@ import json
 import re
 from urllib.parse import parse_qs
 
-from crawlproj.web.actions import is_action_url
+from crawlproj.web.actions import (
+    commands_in,
+    is_reading_command,
+    link_sign,
+    rule_against,
+    url_signs,
+)
 from crawlproj.web.urls import hostname_of, path_and_query
 
 _ANALYTICS_HOST = re.compile(
@@ -17,6 +23,11 @@ _ANALYTICS_PATH = re.compile(
     r"/(?:(?:matomo|piwik)\.php|[gjr]/collect|cdn-cgi/rum|_vercel/insights/.*)$"
 )
 _ANALYTICS_WRITE = re.compile(r"/(?:analytics|collect|telemetry|beacon|track|pageviews?)(?:/|$)")
+_SEARCH_PATH = re.compile(
+    r"/_?(?:m?search|suggest|autocomplete|lookup|indexes/[^/]+/quer(?:y|ies))(?:\.\w+|/)?$"
+)
+_FETCHING = re.compile(r"(?:\w+[./])?(?:get|list|search|query|fetch|load|find|read)", re.IGNORECASE)
+_RPC_METHOD = re.compile(r'"(?:method|action)"\s*:\s*"([^"]*)"')
 _GRAPHQL_FIELDS = {"query", "variables", "operationName", "extensions", "id"}
 _GRAPHQL_TOKEN = re.compile(
     r'"""(?:\\"""|.)*?"""|"(?:\\.|[^"\\])*"|#[^\r\n]*|[{}()]|[$@]?\w+', re.DOTALL
@@ -30,15 +41,42 @@ def is_analytics(method: str, url: str) -> bool:
     return method == "POST" and bool(_ANALYTICS_WRITE.search(path))
 
 
-def is_write(method: str, url: str, body: bytes) -> bool:
+def write_rule(
+    method: str, url: str, body: bytes, *, label: str | None, logged_in: bool
+) -> str | None:
+    """Why a request counts as a write, or None for a read.
+
+    `label` is the text of the control that the crawler worked, and None while a page is loading.
+    """
     if method == "OPTIONS":
-        return False
-    if is_action_url(url):
-        return True
-    if method in ("GET", "HEAD"):
-        queries = parse_qs(path_and_query(url)[1]).get("query", [])
-        return any("{" in query and "mutation" in _top_level(query) for query in queries)
-    return method != "POST" or not is_graphql_read(body)
+        return None
+    signs: set[str | None] = {*url_signs(url), link_sign(url, label, {}) if label else None}
+    if label is None and not logged_in:
+        signs.discard("token")  # scripts put one on what they read too
+    if method == "POST" and (is_graphql_read(body) or (label is None and _is_search(url, body))):
+        signs -= {"token", "secret"}
+    elif method not in ("GET", "HEAD"):
+        return f"the method is {method}"
+    queries = parse_qs(path_and_query(url)[1]).get("query", [])
+    if any("{" in query and "mutation" in _top_level(query) for query in queries):
+        return "it is a GraphQL mutation"
+    return rule_against(signs, logged_in=logged_in)
+
+
+def is_any_visitors_write(method: str, *, label: str | None, logged_in: bool) -> bool:
+    """Whether a write passes as what the page does for anyone who opens it, with no account."""
+    return method in ("POST", "WEBSOCKET") and label is None and not logged_in
+
+
+def _is_search(url: str, body: bytes) -> bool:
+    """Whether a POST names a way of reading, in its path, its form or as a JSON-RPC method."""
+    path, query = path_and_query(url)
+    form = body[:10_000].decode(errors="replace")
+    commands = commands_in(query) + _RPC_METHOD.findall(form)
+    commands += commands_in(form) if not form.startswith(("{", "[")) else []
+    if commands:
+        return all(_FETCHING.match(each) and is_reading_command(each) for each in commands)
+    return bool(_SEARCH_PATH.search(path))
 
 
 def is_graphql_read(body: bytes | str) -> bool:
@@ -69,3 +107,7 @@ def _top_level(document: str) -> list[str]:
             words.append(token)
         depth += (token in ("{", "(")) - (token in ("}", ")"))
     return words if len(document) <= 200_000 else ["mutation"]
+
+
+def is_write(method: str, url: str, body: bytes) -> bool:
+    return write_rule(method, url, body, label="", logged_in=False) is not None

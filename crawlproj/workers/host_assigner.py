@@ -70,6 +70,9 @@ class HostAssigner:
         self._suggested: set[str] = set()
         self._looking_up: set[str] = set()
         self._bound: dict[str, Binding] = {}
+        self.shelved: dict[
+            str, str
+        ] = {}  # the hosts that this run has stopped waiting for, and why
         self._balanced_at = self._reviewed_at = -inf
         self.periodic = Periodic(self._round, lambda: _ROUND_SECONDS)
 
@@ -85,6 +88,11 @@ class HostAssigner:
             stay.bound_until, host.halted = -inf, True
             self._reviewed_at = -inf
             self.periodic.wake()
+
+    def shelve(self, host: Host, reason: str) -> None:
+        self.shelved[host.origin] = reason
+        if stay := self._stays.get(host):
+            stay.leaving = host.halted = host.was_shelved = True
 
     async def address_of(self, origin: str) -> str:
         """Where a request from outside the frontier goes: the host's address, if it has one."""
@@ -133,6 +141,8 @@ class HostAssigner:
                 if self._stays[host].stamp != row["stamp"]:
                     self._stays[host].stamp = row["stamp"]
                     window.expect(host, -inf)
+            elif origin in self.shelved:
+                continue
             elif "ip" in row:
                 if len(candidates) < room:
                     candidates[origin] = row["ip"]
@@ -173,7 +183,7 @@ class HostAssigner:
         stay = self._stays[host] = _Stay(
             row["stamp"], local_time(row["bound_until"]), active_at=monotonic()
         )
-        host.is_ours_alone = self._leases.is_only_holder and "due" not in row  # which a move sets
+        host.is_ours_alone = self._leases.is_only_holder and "due" not in row  # it has never moved
         host.clock.pages = host.clock.pages if pages is None else pages
         host.clock.pause(local_time(row.get("due", -inf)))
         if row.get("gap"):
@@ -181,8 +191,10 @@ class HostAssigner:
             host.clock.last_sent = monotonic()
         if (verdict := row.get("given_up")) and verdict["pass"] == self._pass:
             host.health.given_up = FetchError(
-                verdict["error"], Trouble.FINAL, skipped=verdict["skipped"]
+                verdict["error"], Trouble.FINAL, inconclusive=verdict["inconclusive"]
             )
+        host.is_seeded, host.was_shelved = "site" in row, row.get("shelved") == self._pass
+        host.health.witness = host.health.witness or row.get("witness")
         stay.saved = self._lasting_state(host)
         if stay.bound_until < monotonic():
             host.halted = True
@@ -248,7 +260,13 @@ class HostAssigner:
                     "due": self._membership.server_time(host.clock.paused_until),
                     "gap": host.clock.crawl_delay,
                     "given_up": error
-                    and {"pass": self._pass, "error": error.reason, "skipped": error.skipped},
+                    and {
+                        "pass": self._pass,
+                        "error": error.reason,
+                        "inconclusive": error.inconclusive,
+                    },
+                    "witness": host.health.witness,
+                    "shelved": self._pass if host.was_shelved else None,
                 }
                 changes.append((host.origin, host.lane.address.ip, fields))
         await self._hosts.save(changes)
@@ -256,7 +274,9 @@ class HostAssigner:
 
     @staticmethod
     def _lasting_state(host: Host) -> tuple[object, ...]:
-        return host.clock.paused_until, host.clock.crawl_delay, host.health.given_up
+        clock, health = host.clock, host.health
+        has_served = host.is_seeded and health.witness is not None
+        return clock.paused_until, clock.crawl_delay, health.given_up, has_served, host.was_shelved
 
     async def _send_off(self, hosts: list[Host]) -> None:
         moves = []

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections import deque
-from functools import partial
+from functools import cached_property, partial
+from heapq import heappop, heappush
+from itertools import count
 from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -12,11 +13,13 @@ from typing import TYPE_CHECKING, Any
 from scrapy import Request, Spider
 from scrapy.core.engine import EngineState
 from scrapy.core.scheduler import BaseScheduler
+from scrapy.dupefilters import BaseDupeFilter
 from scrapy.utils.defer import deferred_from_coro
+from scrapy.utils.misc import build_from_crawler, load_object
 
 from crawlproj.errors import CrawlError
 from crawlproj.fetch.access import Access
-from crawlproj.reading.sandbox import Sandbox
+from crawlproj.frontier.interface import serve
 from crawlproj.runtime.components import Shared
 from crawlproj.runtime.periodic import Periodic
 from crawlproj.runtime.run import Run
@@ -31,7 +34,6 @@ if TYPE_CHECKING:
     from scrapy.crawler import Crawler
     from twisted.internet.defer import Deferred
 
-_MAX_UNPARSED_BYTES = 2 * 1024 * 1024
 _MAX_IN_HAND = 512  # so that a user's slow pipeline slows the crawl, and does not fill memory
 # Requests for one turn of the loop. In larger waves, this process and the parser's take turns.
 _LONGEST_BURST = 16
@@ -47,12 +49,12 @@ class FrontierScheduler(Shared, BaseScheduler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._run = Run.from_crawler(crawler)
-        self.sandbox = Sandbox(self._run.config.parse_bytes)
         self.connection: Connection | None = None
         self.outcome: Document | None = None  # as it was when this worker left
         self.is_open = False
         self._membership: Membership | None = None
-        self._own_requests: deque[Request] = deque()
+        self._own_requests: list[tuple[int, int, Request]] = []
+        self._order = count()
         self._wake = partial(wake_engine, crawler)
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due = inf
@@ -66,11 +68,7 @@ class FrontierScheduler(Shared, BaseScheduler):
 
     async def _open(self) -> None:
         self._started = monotonic()
-        self.sandbox.start()
-        if self._run.options.kind == "states" or self._run.options.render == "always":
-            from crawlproj.browser.chromium import Chromium
-
-            Chromium.from_crawler(self.crawler).warm_up()
+        self._spider.warm_up()
         opening = asyncio.ensure_future(self._join())
         # Scrapy holds a Ctrl-C back until the spider is open, and seeding may take a while.
         while self.crawler.crawling and not opening.done():
@@ -89,14 +87,14 @@ class FrontierScheduler(Shared, BaseScheduler):
         run = self._run
         self.connection = Connection(run.config)
         await self.connection.open()
-        store = await open_crawl(self.connection, run.options)
+        store = await open_crawl(self.connection, run.config, run.options)
         self._membership = membership = Membership(store.workers, run.config.lease_seconds)
         await membership.beat()
         self._start(Periodic(self._beat, lambda: membership.beat_seconds))
         meta = await open_pass(store, run.options, membership)
-        self.worker = Worker(run, store, meta, membership, self.sandbox, self._wake)
+        self.worker = Worker(run, store, meta, membership, self._spider, self._wake)
         Access.from_crawler(self.crawler).first_origin = origin_of(meta["first_seed"])
-        self.worker.start()
+        serve(self.crawler, self.worker)
         self.is_open = True
         self._start(Periodic(self._watch, lambda: _WATCH_SECONDS))
 
@@ -122,14 +120,35 @@ class FrontierScheduler(Shared, BaseScheduler):
 
     def enqueue_request(self, request: Request) -> bool:
         """A subclass's own requests pass the same gate, but wait in memory only."""
-        self._own_requests.append(request)
+        is_exempt = request.meta.pop("skip_dupefilter_once", False) or request.dont_filter
+        if not is_exempt and self._duplicates.request_seen(request):
+            self._duplicates.log(request, self._spider)
+            return False
+        heappush(self._own_requests, (-request.priority, next(self._order), request))
         return True
 
+    @cached_property
+    def _duplicates(self) -> BaseDupeFilter:
+        kind = load_object(self.crawler.settings["DUPEFILTER_CLASS"])
+        duplicates: BaseDupeFilter = build_from_crawler(kind, self.crawler)
+        return duplicates
+
     def next_request(self) -> Request | None:
-        if self._own_requests:
-            return self._own_requests.popleft()
+        if request := self._next_own() or self._next_visit():
+            for stat in ("scheduler/enqueued", "scheduler/dequeued"):
+                self.crawler.stats.inc_value(stat)
+        return request
+
+    def _next_own(self) -> Request | None:
+        """These wait for their turns in the downloader, so they get only half of it."""
+        downloader = self.crawler.engine.downloader
+        if self._own_requests and 2 * len(downloader.active) < downloader.total_concurrency:
+            return heappop(self._own_requests)[2]
+        return None
+
+    def _next_visit(self) -> Request | None:
         burst, self._burst = self._burst, 0
-        if self.sandbox.waiting_bytes > _MAX_UNPARSED_BYTES or self._spider.is_saturated:
+        if self._spider.is_saturated:
             return None
         if not burst and responses_in_hand(self.crawler) > _MAX_IN_HAND:
             return None
@@ -140,6 +159,7 @@ class FrontierScheduler(Shared, BaseScheduler):
         if visit := self.worker.take(now):
             self._burst = burst + 1
             request: Request = self._spider.request_for(visit)
+            visit.request_id = request.id
             return request
         due = self.worker.window.next_due()
         if now < due < inf and not now < self._timer_due <= due:
@@ -161,7 +181,6 @@ class FrontierScheduler(Shared, BaseScheduler):
         return deferred_from_coro(self._close())
 
     async def _close(self) -> None:
-        self.sandbox.close()
         leaving = asyncio.ensure_future(self._leave())
         try:
             while not leaving.done():

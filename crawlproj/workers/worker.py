@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
 from math import inf
 from time import monotonic
+from typing import Any, Protocol
 
+from scrapy import Request
+
+from crawlproj.errors import CrawlError
 from crawlproj.frontier.budget import Budget
 from crawlproj.frontier.intake import MAX_PENDING, Intake
-from crawlproj.frontier.journal import Journal
+from crawlproj.frontier.interface import Journal
 from crawlproj.frontier.scope import Scope
-from crawlproj.frontier.window import Visit, Window
+from crawlproj.frontier.window import Host, Visit, Window
 from crawlproj.politeness.clock import Clocks
-from crawlproj.reading.login import LoginWatch
-from crawlproj.reading.sandbox import Sandbox
 from crawlproj.runtime.periodic import Periodic
+from crawlproj.runtime.refusals import Postponed
 from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.store.crawl import CrawlStore
@@ -24,7 +28,7 @@ from crawlproj.web.traps import TrapDetector
 from crawlproj.workers.host_assigner import HostAssigner
 from crawlproj.workers.leases import Leases
 from crawlproj.workers.membership import Membership
-from crawlproj.workers.passes import end_pass
+from crawlproj.workers.pass_end import judge_pass
 
 _POLL_SECONDS = 0.2
 # With this much queued, links can wait a moment and share a lookup.
@@ -32,18 +36,41 @@ _PLENTY = 200
 _GATHERING_SECONDS = 0.03
 
 
+class Spider(Protocol):
+    """What the frontier asks of the spider that it works for."""
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether to wait before handing out more."""
+
+    def warm_up(self) -> None: ...
+
+    def request_for(self, visit: Visit) -> Request: ...
+
+    async def wrap_up(self) -> bool:
+        """Called when nothing is left to do. Returns whether it has queued more."""
+
+    async def finish_pass(self, *, complete: bool) -> Document:
+        """Called as a pass ends. Returns counters of the spider's own."""
+
+
 class Worker:
+    """This is the `Frontier` that components see."""
+
+    journal: Journal
+
     def __init__(
         self,
         run: Run,
         store: CrawlStore,
         meta: Document,
         membership: Membership,
-        sandbox: Sandbox,
+        spider: Spider,
         wake: Callable[[], None],
     ) -> None:
         options, clocks = run.options, Clocks.from_crawler(run.crawler)
         self._run = run
+        self._spider = spider
         self._wake = wake
         self._membership = membership
         self.store = store
@@ -59,7 +86,6 @@ class Worker:
         self._budget = Budget(options.pages, store.meta)
         self.window = Window(clocks, options, self._budget)
         self.intake = Intake(self._frontier, self._hosts, self.scope, self.window, options.order)
-        self.journal = Journal(run, store, self.pass_number, self.intake.write, self._acknowledge)
         self._leases = clocks.lessor = Leases(store, membership, clocks)
         self.assigner = HostAssigner(
             run,
@@ -71,7 +97,7 @@ class Worker:
             self._leases,
             membership,
         )
-        self.login = LoginWatch(run, sandbox, meta["first_seed"])
+        self.first_seed: str = meta["first_seed"]
         self._done = 0
         self._progress: list[tuple[float, int]] = []
 
@@ -82,7 +108,6 @@ class Worker:
             lookups,
             refills,
             self._overseer,
-            self.journal.periodic,
             self.assigner.periodic,
         ]
         self._tasks: list[asyncio.Task[None]] = []
@@ -95,7 +120,14 @@ class Worker:
         membership.on_evicted = self._start_afresh
         membership.report = self._report
 
-    def start(self) -> None:
+    @property
+    def login(self) -> Any:
+        from crawlproj.reading.login import LoginWatch
+
+        return LoginWatch.from_crawler(self._run.crawler)
+
+    def start(self, journal: Journal) -> None:
+        self.journal = journal
         if not self.is_over:
             self._tasks = [self._run.start_task(periodic.run()) for periodic in self._periodics]
 
@@ -104,13 +136,24 @@ class Worker:
         if now >= self._membership.valid_until or self.is_over:
             return None
         if self.journal.is_full or self.intake.pending > MAX_PENDING:
-            self.journal.periodic.wake()
+            self.journal.flush_soon()
             return None
         return self.window.take(now)
 
-    def finish_without_page(self, visit: Visit) -> None:
-        self.window.settle(visit)
-        self.journal.finish(visit)
+    async def address_of(self, origin: str) -> str:
+        return await self.assigner.address_of(origin)
+
+    async def is_seed_host(self, origin: str) -> bool:
+        return await self.scope.is_seed_host(origin)
+
+    def doubt_address(self, host: Host) -> None:
+        self.assigner.doubt_address(host)
+
+    def shelve(self, host: Host, reason: str) -> None:
+        self.assigner.shelve(host, reason)
+
+    async def write_links(self) -> int:
+        return await self.intake.write()
 
     def notice_lull(self) -> None:
         """Nothing is being downloaded or parsed: do not let the next work wait for a timer."""
@@ -139,7 +182,7 @@ class Worker:
         await self.intake.refill()
         self._wake()
 
-    async def _acknowledge(self, visits: list[Visit]) -> None:
+    async def acknowledge(self, visits: list[Visit]) -> None:
         if visits:
             await self._frontier.acknowledge(visit.entry for visit in visits)
             await self.intake.stop_holding(visits)
@@ -167,16 +210,36 @@ class Worker:
     async def _end_if_done(self) -> None:
         # A page stays to do until its links are stored, so none to do means none to come.
         # Shards are not read at one instant, hence the second look.
-        origins = (
-            await self._frontier.origins_with_work() or await self._frontier.origins_with_work()
-        )
+        shelved = self.assigner.shelved
+        origins = await self._frontier.some_origins_with_work(shelved)
+        origins = origins or await self._frontier.some_origins_with_work(shelved)
         meta = await self.store.meta.current()
         if meta["pass"] == self.pass_number and meta["state"] == RUNNING:
             if origins and not await self._is_budget_spent(meta):
                 return await self._recall(origins)
-            await end_pass(self.store, meta, self._run, budget_spent=bool(origins))
+            if shelved and not origins:
+                origin, reason = next(iter(shelved.items()))
+                return self._run.abort(CrawlError(f"{origin} stays down: {reason}"))
+            if not await self._end_pass(budget_spent=bool(origins)):
+                return None
         self.is_over = True
         return self._wake()
+
+    async def _end_pass(self, *, budget_spent: bool) -> bool:
+        """False if there turns out to be more to do, or the run is stopping."""
+        try:
+            if await self._run.unless_stopping(self._spider.wrap_up()) and not budget_spent:
+                return False
+        except Postponed:
+            return False
+        await self.journal.flush()
+        meta = await self.store.meta.current()
+        state, counters = await judge_pass(
+            self.store, meta, self._run.options, budget_spent=budget_spent
+        )
+        own = await self._spider.finish_pass(complete=not meta["gaps"])
+        await self.store.meta.end_pass(self.pass_number, state, +Counter({**counters, **own}))
+        return True
 
     async def _recall(self, origins: set[str]) -> None:
         """Make sure that somebody sees to these. A crash may have left them unannounced."""
@@ -208,7 +271,7 @@ class Worker:
         return {
             "leases": len(self._leases.held),
             "hosts": len(self.window.hosts),
-            "waiting": self.window.waiting_hosts(),
+            "waiting": self.window.waiting_hosts(monotonic()),
             "rate": self._rate(),
             "slowest": [
                 {"host": host.origin, "seconds": round(host.health.latency, 3)} for host in hosts
@@ -226,8 +289,8 @@ class Worker:
         for periodic in self._periodics:
             periodic.stop()
         outcomes = await asyncio.gather(*self._tasks, return_exceptions=True)
-        if any(outcomes):
+        if any(outcomes) or not hasattr(self, "journal"):
             return  # a write failed half-way; what it covered must not be called done
-        await self.journal.flush()
+        await self.journal.close()
         await self._budget.give_back(self._membership.id)
         await self.assigner.save()

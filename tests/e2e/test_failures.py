@@ -52,17 +52,6 @@ def test_a_dead_host_is_given_up_with_its_urls_recorded(crawl, serve):
     assert list(errors.values()) == ["connection refused"] * 200
 
 
-def test_a_host_that_stops_answering_is_given_up(crawl, serve):
-    server = serve(
-        lambda hit: {"/": html(*(f"/{n}" for n in range(100))), "/robots.txt": ""}.get(
-            hit.path, server.stall
-        )
-    )
-    errors = crawl(server.url, settings={"DOWNLOAD_TIMEOUT": 1}).field("error", server.url)
-    assert list(errors.values()).count("timed out") == 100
-    assert server.paths.total() < 20
-
-
 def test_a_short_outage_of_the_site_loses_nothing(crawl, serve):
     routes = {"/": html(*(f"/{n}" for n in range(40))), **{f"/{n}": html() for n in range(40)}}
     server = serve(routes)

@@ -101,7 +101,7 @@ async def test_a_listener_gets_pages_with_plain_links(crawl, serve):
     crawler.signals.connect(listen, signals.item_scraped)
     await runner.crawl(crawler, seeds=server.url, crawl=crawl.name, delay=0)
     assert [item["links"] for item in items] == [
-        [{"url": f"{server.url}/", "text": "link", "rel": ""}]
+        [{"url": f"{server.url}/", "text": "link", "rel": "", "line": 1}]
     ]
 
 
