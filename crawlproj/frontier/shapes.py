@@ -111,7 +111,7 @@ class Site:
 
     shapes: dict[str, Shape] = field(default_factory=dict)
     shared: Shape = field(default_factory=Shape)
-    repeats: list[int] = field(default_factory=list)  # what barren pages show, for a resumed run
+    repeats: list[int] = field(default_factory=list)  # what is likely to come again, for a resumed run
     is_recalled: bool = False  # whether the store has been asked about it
 
     @property

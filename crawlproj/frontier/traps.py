@@ -95,9 +95,9 @@ class TrapDetector:
             found = Yield.SLIGHT if shape.last_yield == Yield.SLIGHT else Yield.TEXT
         for account in site.accounts(shape):
             account.record(found, patience, read_closely=evidence is not None)
-        if evidence and (shape.dry or site.shared.dry or shape.slight > patience):
-            if found is Yield.NOTHING:
-                site.remember([*evidence.blocks, *evidence.images])
+        if evidence and (found is Yield.NOTHING or shape.has_tokens):
+            site.remember([*evidence.blocks, *evidence.images])
+        if evidence and (shape.barren or shape.slight > patience):
             self._sites[origin_of(url)] = self._unsaved[origin_of(url)] = site
         return page.earlier_verdict or found + self._link_letters(
             page, found, site, shape, combined
