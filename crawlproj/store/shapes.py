@@ -7,8 +7,6 @@ from pymongo import UpdateOne
 from crawlproj.store.connection import Document, Table, duplicates
 from crawlproj.store.ids import guid
 
-_RULES_SHOWN = 20
-
 
 class ShapesTable:
     def __init__(self, table: Table, pass_number: int) -> None:
@@ -29,15 +27,3 @@ class ShapesTable:
             for origin, site in sites.items()
         ]
         duplicates(await self._table.write(changes))
-
-
-async def traps_met(pages: Table, pass_number: int) -> list[Document]:
-    """The rules that skipped most URLs as traps, each with how many and with an example."""
-    return await pages.aggregate(
-        [
-            {"$match": {"pass": pass_number, "skipped": "trap", "rule": {"$type": "string"}}},
-            {"$group": {"_id": "$rule", "skipped": {"$sum": 1}, "example": {"$min": "$url"}}},
-            {"$sort": {"skipped": -1, "_id": 1}},
-            {"$limit": _RULES_SHOWN},
-        ]
-    )
