@@ -17,6 +17,7 @@ GROUPS = (
     "harvest",
     "content",
     "machines",
+    "real_sites",
     "xquery",
     "limits",
     "scale",

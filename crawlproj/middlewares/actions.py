@@ -14,7 +14,7 @@ from crawlproj.runtime.refusals import Refused
 from crawlproj.store.entries import IN_SITEMAP, SEED, signs_in
 from crawlproj.store.writes import Write
 from crawlproj.web.actions import LISTED, rule_against, url_signs
-from crawlproj.web.urls import key_of, origin_of
+from crawlproj.web.urls import hostname_of, key_of
 
 if TYPE_CHECKING:
     from collections.abc import Collection
@@ -64,15 +64,20 @@ class ActionMiddleware(Middleware):
             self.frontier.journal.note_write(Write(method, key_of(url)[:1000], sent, rule))
 
     def is_logged_in(self, url: str) -> bool:
-        return self._logins is None or origin_of(url) in self._logins
+        """By host name, since a site's own cookies do not keep to a scheme or a port."""
+        return self._logins is None or (bool(self._logins) and hostname_of(url) in self._logins)
 
     @cached_property
     def _logins(self) -> set[str] | None:
-        """The origins that get a credential. None stands for any."""
+        """The hosts that get a credential. None stands for any."""
         config, seeds = self.config, self.options.seeds
         headers = self.crawler.settings["DEFAULT_REQUEST_HEADERS"]
         if any(name.lower() in _LOGIN_HEADERS and headers[name] for name in headers):
             return None
-        if self.options.storage_state or config.auth or config.headers or config.cookies:
+        has_tokens = config.seed_tokens or (seeds and seeds.tokens)
+        if self.options.storage_state or has_tokens:
             return None
-        return {*(config.logins or ()), *(seeds.credentials if seeds else ())}
+        origins = {*(config.logins or ()), *(seeds.credentials if seeds else ())}
+        if self.run.has_frontier and (config.auth or config.headers or config.cookies):
+            origins.add(config.auth_origin or self.frontier.first_seed)
+        return {hostname_of(origin) for origin in origins}

@@ -44,11 +44,18 @@ _WEAKER_THAN_A_SITEMAP = ("record", "order", "logout")
 _COMMANDS, _ROUTES, _TITLES = vocabulary("commands"), vocabulary("routes"), vocabulary("titles")
 _VIEWS, _READS, _SECRETS = vocabulary("views"), vocabulary("reads"), vocabulary("secrets")
 _TOKENS, _IDENTIFIERS = tuple(vocabulary("tokens")), vocabulary("identifiers")
+_TOPICS, _FORMS = vocabulary("topics"), vocabulary("forms")
 
 _SCRIPT = re.compile(r"\.(?:php\d?|aspx?|ashx|jspa?|cgi|pl|cfm|do|action|json)$", re.IGNORECASE)
-_DOCUMENT = re.compile(r"\.(?!s?html?$)[a-z][a-z0-9]{1,4}$", re.IGNORECASE)
+_ENDING = re.compile(r"\.\w+$")
+_FILE = re.compile(r"\.(?!s?html?$)[a-z][a-z0-9]{1,4}$", re.IGNORECASE)
 _ID = re.compile(r"\d+|[0-9a-f-]{24,}|[A-Z]{2,}-\d+")
-_DATE = re.compile(r"/(?:19|20)\d\d(?:/[01]?\d(?:/[0-3]?\d)?)?(?=/)")
+# Numbers that are a date, or the version of a manual.
+_NO_RECORD = re.compile(
+    r"/(?:19|20)\d\d(?:/[01]?\d(?:/[0-3]?\d)?)?(?=/)|(?:^|/(?:docs?|manual|v|version|[a-z]{2}))/\d\d?(?=/)"
+)
+_PAGES = (".html", ".htm")
+_BASKETS = ("cart", "basket", "wishlist", "compare")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-zA-Z])(?:[0-9a-f]{8,}|[0-9a-zA-Z+/=]{20,})")
 _NAMED_BY_TOKEN = re.compile(r"[0-9a-f]{32}")  # Joomla's token is a name, with the value 1
 _WIKI_TITLE = re.compile(r"/(?:wiki|index\.php)/(?:(?!Special:)[A-Z][^?]*)")
@@ -98,12 +105,13 @@ def link_sign(
     if _is_title(words, unquote(path), pairs, is_heading=parent_tag in _HEADINGS):
         return ARTICLE
     names_a_record = _query_names_a_record(pairs) or _path_names_a_record(path)
-    is_page = path.endswith((".html", ".htm")) and not query
+    if path.endswith(_PAGES) and not query:  # a manual is full of links such as "remove()"
+        return "text" if names_a_record and is_order(text) else None
     if not is_order(text):  # "Remove a stain", but also "Remove Ann from the team"
-        return "text" if names_a_record or not (is_page or _echoes(words, path)) else None
-    if is_order(text, LEAVING) and not (is_page or (path.endswith("/") and not query)):
+        return "text" if names_a_record or not _echoes(words, path) else None
+    if is_order(text, LEAVING) and (query or not path.endswith("/")):
         return "logout"
-    return "order" if names_a_record and not is_page else "text"
+    return "order" if names_a_record and "".join(words) not in _TOPICS else "text"
 
 
 def is_reading_command(command: str) -> bool:
@@ -153,37 +161,41 @@ def _parameter_sign(name: str, value: str) -> str | None:
 
 
 def _path_sign(path: str, has_record: bool) -> str | None:
-    if _WIKI_TITLE.fullmatch(path):
+    """`has_record` says whether the query names one."""
+    segments = _NO_RECORD.sub("/-", path).strip("/").split("/")
+    if _WIKI_TITLE.fullmatch(path) or (_FILE.search(path) and not _SCRIPT.search(path)):
         return None
-    segments = _DATE.sub("/date", path).strip("/").split("/")
-    if _DOCUMENT.search(segments[-1]) and not _SCRIPT.search(segments[-1]):
-        return None  # delete.png
-    sign = None
-    for place, segment in enumerate(segments):
-        name = re.sub(r"\.s?html?$|^Special:", "", _SCRIPT.sub("", segment))
-        if _ID.fullmatch(name):
-            continue
-        before, after = segments[max(0, place - 1) : place], segments[place + 1 :]
-        is_last, is_script = not after, bool(_SCRIPT.search(segment))
-        record_follows = bool(after and _ID.fullmatch(after[0]))
-        has_own_record = (
-            record_follows
-            or (is_last and has_record)
-            or (is_last and any(_ID.fullmatch(other) for other in segments[:place]))
-        )
-        if is_order(name) or (is_script and has_verb(words_of(name))):
-            if is_order(name, LEAVING) and is_last and place < 3 and not path.endswith("/"):
-                return "logout" if is_script or _is_account_folder(before) else "verb"
-            if has_own_record:
-                return "record"
-            sign = "verb"
-        elif before and is_order(f"{before[0]} {name}", ANY_VERB) and _is_basket(before[0]):
-            return "record"  # /cart/add
-        elif is_order(name, ANY_VERB) and (record_follows or has_own_record or is_script):
-            sign = sign or (None if name.lower() in ("edit", "add") else "verb")
-        elif has_own_record and len(words := words_of(name)) <= 3 and has_verb(words):
-            sign = "verb"  # /7/delete-draft, but also /7/remove-duplicates
-    return sign
+    signs = {_segment_sign(segments, place, has_record) for place in range(len(segments))}
+    if "logout" in signs and not path.endswith("/"):  # which is how blogs end their permalinks
+        return "logout"
+    if path.endswith(_PAGES):  # a file, unless the site only dresses its routes up as files
+        is_route = has_record or any(map(_ID.fullmatch, (_ENDING.sub("", s) for s in segments)))
+        return "verb" if is_route and signs - {None} else None
+    return "record" if "record" in signs else "verb" if signs - {None} else None
+
+
+def _segment_sign(segments: list[str], place: int, has_record: bool) -> str | None:
+    before, after = segments[max(0, place - 1) : place], segments[place + 1 :]
+    name, is_script = _ENDING.sub("", segments[place]), bool(_SCRIPT.search(segments[place]))
+    words = words_of(name.removeprefix("Special:"))
+    if _ID.fullmatch(name) or not words:
+        return None
+    if after:
+        has_record = bool(_ID.fullmatch(after[0]))
+    elif before:
+        has_record |= bool(_ID.fullmatch(before[0]))
+    if before and before[0].lower() in _BASKETS and is_order(name, ANY_VERB):
+        return "record"  # /cart/add
+    if is_order(name, LEAVING) and not after and (is_script or _is_account_folder(before)):
+        return "logout"
+    if is_order(name) or (is_script and has_verb(words)):
+        return "record" if has_record and "".join(words) not in _TOPICS else "verb"
+    if words[0] in _FORMS:
+        return None
+    if is_order(name, ANY_VERB):
+        return "verb" if has_record or is_script else None
+    # /7/delete-draft, but also /7/remove-duplicates
+    return "verb" if has_record and len(words) <= 3 and has_verb(words) else None
 
 
 def _is_account_folder(folders: list[str]) -> bool:
@@ -192,16 +204,12 @@ def _is_account_folder(folders: list[str]) -> bool:
     )
 
 
-def _is_basket(folder: str) -> bool:
-    return folder.lower() in ("cart", "basket", "wishlist", "compare")
-
-
 def _query_names_a_record(pairs: list[tuple[str, str]]) -> bool:
     return any(value and "".join(words_of(name)) not in _VIEWS for name, value in pairs)
 
 
 def _path_names_a_record(path: str) -> bool:
-    return any(map(_ID.fullmatch, _DATE.sub("/date", path).split("/")))
+    return any(map(_ID.fullmatch, _NO_RECORD.sub("/-", path).split("/")))
 
 
 def _attribute_sign(attributes: Mapping[str, str | None]) -> str | None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import accumulate
 
 from crawlproj.web.action_words import ACTION_WORDS
 
@@ -29,6 +30,7 @@ CHANGING = vocabulary("leave", "change")
 ANY_VERB = vocabulary("leave", "change", "weak")
 _OBJECTS = vocabulary("objects")
 _KNOWN = ANY_VERB | _OBJECTS
+_TINY = {word for word in _KNOWN if len(word) < 3 and word.isascii()}  # "pinto" is no order
 _LONGEST_WORD = max(map(len, _KNOWN))
 _ENDS = CHANGING | {words_of(verb)[0] for verb in ACTION_WORDS["leave"] + ACTION_WORDS["change"]}
 _LONGEST_ORDER = 60
@@ -50,13 +52,15 @@ def is_order(text: str, verbs: frozenset[str] = CHANGING) -> bool:
 
     It is cut into known words wherever it can be, since `deletecomment` and Japanese have no gaps.
     """
-    letters = "".join(word for word in words_of(text[:80]) if not word.isdecimal())
+    words = [word for word in words_of(text[:80]) if not word.isdecimal()]
+    letters, gaps = "".join(words), {0, *accumulate(map(len, words))}
     # For each position that known words reach, whether a verb is among them.
     reached = {0: False}
     for start in range(len(letters)):
         if start in reached:
             for end in range(start + 1, min(start + _LONGEST_WORD, len(letters)) + 1):
-                if (word := letters[start:end]) in _KNOWN:
+                word = letters[start:end]
+                if word in _KNOWN and (word not in _TINY or {start, end} <= gaps):
                     reached[end] = reached.get(end) or reached[start] or word in verbs
     return reached.get(len(letters), False)
 

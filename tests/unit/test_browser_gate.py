@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crawlproj.web.writes import is_write
+from crawlproj.web.writes import write_rule
 
 
 @pytest.mark.parametrize(
@@ -19,11 +19,7 @@ from crawlproj.web.writes import is_write
     ],
 )
 def test_graphql(query, writes):
+    body = json.dumps([{"query": "{ a }"}, {"query": query}]).encode()
     assert (
-        is_write(
-            "POST",
-            "http://h.test/graphql",
-            json.dumps([{"query": "{ a }"}, {"query": query}]).encode(),
-        )
-        == writes
+        bool(write_rule("POST", "http://h.test/graphql", body, label="", logged_in=False)) == writes
     )
