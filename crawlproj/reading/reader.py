@@ -18,10 +18,11 @@ from crawlproj.middlewares.retry import PASSING_STATUSES
 from crawlproj.reading import headers, merging
 from crawlproj.reading.headers import redirect_target as redirect_target
 from crawlproj.reading.sandbox import Sandbox, TooCostly
-from crawlproj.reading.wanted import STYLE_SHEET, is_asset, reading_for, wanted_parts
+from crawlproj.reading.wanted import is_asset, reading_for
 from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.store.outcomes import CHALLENGED
+from crawlproj.store.parts import STYLE_SHEET, wanted_parts
 from crawlproj.web.assets import read_style_sheet
 from crawlproj.web.html import Markup, Reading, read_html
 from crawlproj.web.responses import REDIRECTS, is_html, matches_type, media_type

@@ -1,22 +1,19 @@
-"""What a run's arguments ask to have read from each response, and whether a stored page has it."""
+"""What a run's arguments ask to have read from each response."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from crawlproj.errors import UsageError
 from crawlproj.items import Page
 from crawlproj.store.entries import ASSET
+from crawlproj.store.parts import lacks_a_part as lacks_a_part
 from crawlproj.web.html import Reading
 from crawlproj.web.urls import extension_of
 
 if TYPE_CHECKING:
     from crawlproj.config.options import Options
     from crawlproj.frontier.window import Visit
-
-STYLE_SHEET = "text/css"
 
 _ADDED_LATER = ("fence", "inlinks", "pagerank", "component", "documents", "relevance")
 _NO_STYLE_SHEETS = frozenset(
@@ -35,30 +32,6 @@ def reading_for(options: Options, agent: str, max_links: int) -> Reading:
         ignored=options.ignore_params,
         extract=tuple((options.extract or {}).items()),
     )
-
-
-def wanted_parts(options: Options) -> list[str]:
-    """The optional parts that this run reads, as `pages.read_with` names them."""
-    parts: list[str] = [kind for kind in ("assets", "anchors") if kind in options.check]
-    if options.text:
-        parts.append("text")
-    if options.extract:
-        digest = sha256(repr(sorted(options.extract.items())).encode())
-        parts.append(f"extract {digest.hexdigest()[:12]}")
-    return parts
-
-
-def lacks_a_part(page: Mapping[str, Any], options: Options) -> bool:
-    """Whether a stored page must be read again, even if it has not changed."""
-    parts = page.get("read_with")
-    if parts is None:  # it was not read, or by a version that stored fewer fields
-        return page["content_type"] in ("text/html", "application/xhtml+xml", STYLE_SHEET) or bool(
-            page.get("fingerprint")
-        )
-    if page["text_hash"] is None:
-        is_style_sheet = page["content_type"] == STYLE_SHEET
-        return is_style_sheet and "assets" in options.check and "assets" not in parts
-    return not set(parts).issuperset(wanted_parts(options))
 
 
 def is_asset(visit: Visit | None) -> bool:

@@ -17,10 +17,10 @@ from crawlproj.web.soft_404 import COMPARED_FIELDS, PROBE_NAME, is_soft_404, tel
 from crawlproj.web.urls import folder_of, host_of, origin_of, path_and_query
 
 if TYPE_CHECKING:
+    from crawlproj.frontier.interface import Frontier
     from crawlproj.reading.reader import Reader
     from crawlproj.runtime.run import Run
     from crawlproj.store.connection import Document, Table
-    from crawlproj.workers.worker import Worker
 
 MOST_PROBED = 20
 _PROBE_SECONDS = 15  # a host that is paused, or slow, must not hold up the end of the pass
@@ -28,21 +28,21 @@ _PROBE_HOPS = 3
 _IN_BROWSER = Lead(2 * UNLINKED - 1, frozenset({RENDER}))
 
 
-async def wrap_up(run: Run, worker: Worker, reader: Reader) -> bool:
+async def wrap_up(run: Run, frontier: Frontier, reader: Reader) -> bool:
     """Call this when the frontier has run dry. Returns whether it has queued more to do."""
     options = run.options
     if "anchors" in options.check and options.render != "never":
-        misses = AnchorCheck(worker.store.pages.table).misses()
-        worker.intake.add({miss.page async for miss in misses if not miss.confirmed}, _IN_BROWSER)
-        if worker.intake.pending:
+        misses = AnchorCheck(frontier.store.pages.table).misses()
+        frontier.intake.add({miss.page async for miss in misses if not miss.confirmed}, _IN_BROWSER)
+        if frontier.intake.pending:
             return True
     if options.kind == "links":
-        await _find_soft_404s(run, worker, reader)
+        await _find_soft_404s(run, frontier, reader)
     return False
 
 
-async def _find_soft_404s(run: Run, worker: Worker, reader: Reader) -> None:
-    store, number = worker.store, worker.pass_number
+async def _find_soft_404s(run: Run, frontier: Frontier, reader: Reader) -> None:
+    store, number = frontier.store, frontier.pass_number
     if (await store.meta.current()).get("probed_pass") == number:
         return
     query = {"pass": number, "depth": 0, "status": 200, "text_hash": {"$type": "string"}}

@@ -1,6 +1,7 @@
 """The links of a page: anchors, image maps, frames, refreshes and plain `onclick` targets."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from turbohtml import Document, Element
@@ -21,6 +22,7 @@ _PLAIN_MOVE = re.compile(
     [\s;]*(?:return\s+(?:false|true)[\s;]*)?""",
     re.VERBOSE,
 )
+_MOST_TEXTS = 50_000
 _NOFOLLOW = re.compile(r"[ ,]*\bnofollow\b")
 
 
@@ -29,20 +31,38 @@ class References(NamedTuple):
     invalid: list[InvalidLink]
 
 
+class _Texts(dict[str, tuple[str, bool]]):
+    """Link texts as they are stored, and whether each may be an order. Most come up many times."""
+
+    def __missing__(self, raw: str) -> tuple[str, bool]:
+        text = folded(raw, MAX_LINK_TEXT)
+        answer = text, may_be_an_order(text)
+        if len(raw) <= MAX_LINK_TEXT:
+            if len(self) >= _MOST_TEXTS:
+                self.clear()
+            self[raw] = answer
+        return answer
+
+
+_texts = _Texts()
+
+
 def read_links(tree: Document, target_of: Resolver, most: int) -> References:
     links: dict[str, Link] = {}
     invalid: list[InvalidLink] = []
-    writes = set(tree.select(MARKED_AS_ACTION))
+    marked = set(tree.select(MARKED_AS_ACTION))  # those with an `onclick` too
+    found: Iterable[tuple[str, str, str | None]]
     for node in tree.select(_LINKING):
-        reference = node.attr("href") if node.tag == "a" else None
-        if reference is not None and node.attr("onclick") is None and (url := target_of(reference)):
-            found = [(url, node.text, node.attr("rel") or "")]
+        reference, is_marked = node.attr("href"), marked and node in marked
+        if reference and not is_marked and node.tag == "a" and (url := target_of(reference)):
+            found = ((url, node.text, node.attr("rel")),)
         else:
             found = _unusual_links(node, target_of, invalid)
         for url, text, rel in found:
-            text = " ".join(text.split() or label_of(node).split())[:MAX_LINK_TEXT]
-            if rel:
-                rel = folded(rel.lower(), MAX_LINK_TEXT)
+            text, may_order = _texts[text]
+            if not text:
+                text, may_order = _texts[label_of(node)]
+            rel = folded(rel.lower(), MAX_LINK_TEXT) if rel else ""
             link = links.get(url)
             if link is None:
                 if len(links) == most:
@@ -54,7 +74,7 @@ def read_links(tree: Document, target_of: Resolver, most: int) -> References:
                     link["text"] = text
                 if "nofollow" in link["rel"] and "nofollow" not in rel:
                     link["rel"] = _NOFOLLOW.sub("", link["rel"]).strip(" ,")
-            if may_be_an_order(text) or (writes and node in writes):
+            if may_order or is_marked:
                 _note_sign(link, text, node)
     return References(links, invalid)
 

@@ -2,6 +2,8 @@
 
 import json
 
+from warcio import ArchiveIterator
+
 from tests.support.servers import Reply, gaps, html, redirect
 
 
@@ -70,3 +72,55 @@ def test_an_asset_that_is_also_linked_is_crawled(crawl, serve):
         3,
         4,
     )
+
+
+def test_style_sheets_are_read_to_any_depth_and_assets_are_archived(crawl, serve):
+    def css(text):
+        return Reply(text, type="text/css")
+
+    server = serve(
+        {
+            "/": html("/linked.css")
+            + "<link rel=stylesheet href=/load?styles><img src=/moved.png>",
+            "/load?styles": redirect("/css/main.css"),
+            "/css/main.css": css("@import 'inner.css';"),
+            "/css/inner.css": css("@import 'main.css';\np{background:url(../gone.png)}"),
+            "/linked.css": css("@font-face{src:url(gone.woff)}"),
+            "/moved.png": redirect("/a.png"),
+            "/a.png": Reply(b"\x89PNG\0", type="image/png"),
+        }
+    )
+    crawl(server.url, check="assets")
+    rows = json.loads(crawl.command("query", crawl.name, "broken", "--json"))
+    assert {
+        row["url"].removeprefix(server.url): [
+            (link["url"].removeprefix(server.url), link["line"]) for link in row["linked_from"]
+        ]
+        for row in rows
+    } == {"/gone.png": [("/css/inner.css", 2)], "/gone.woff": [("/linked.css", 1)]}
+    assert [hit.method for hit in server.hits_of("/a.png")] == ["HEAD"]
+
+    file = crawl(server.url, check="assets", bodies="true").folder / "site.warc"
+    crawl.command("export", crawl.name, "--format", "warc", "-o", file)
+    with file.open("rb") as stream:
+        bodies = {
+            record.rec_headers["WARC-Target-URI"]: record.content_stream().read()
+            for record in ArchiveIterator(stream)
+        }
+    assert bodies[f"{server.url}/a.png"] == b"\x89PNG\0"
+    assert bodies[f"{server.url}/css/main.css"] == b"@import 'inner.css';"
+    assert f"{server.url}/moved.png" in bodies
+
+
+def test_endless_imports_end(crawl, serve):
+    def answer(hit):
+        if hit.path == "/":
+            return "<link rel=stylesheet href=0.css>"
+        number = hit.path[1:-4]
+        return (
+            Reply(f"@import '{int(number) + 1}.css';", type="text/css")
+            if number.isdecimal()
+            else None
+        )
+
+    assert 5 < len(crawl(serve(answer).url, check="assets").pages()) < 50
