@@ -65,7 +65,7 @@ def generate(db, pages, seed, links_each=LINKS, with_text=False):
                 page["description"] = None if number % 10 == 0 else "About it"
             batch.append(page)
         db.pages.insert_many(batch)
-    meta = {"_id": META_ID, "format": FORMAT, "spider": "links", "options": {}, "fence": 0}
+    meta = {"_id": META_ID, "format": FORMAT, "spider": "links", "kind": "links", "fence": 0}
     meta["options"] = {"text": "true"} if with_text else {}
     progress = {"pass": 1, "state": FINISHED, "counters": {}, "first_seed": f"{ORIGIN}/"}
     db.meta.insert_one({**meta, **progress, "passes": [{"number": 1, "started_at": started}]})

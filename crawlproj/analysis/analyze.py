@@ -26,10 +26,11 @@ class Analysis:
         self._meta = meta
 
     async def compute(self) -> None:
+        obeys = self._meta["options"].get("robots") != "ignore"
         gc.disable()  # millions of short-lived documents without cycles would only keep it busy
         try:
             stamp = await self._figures.stamp(self._meta)
-            graph = await load_graph(self._figures.scan_links())
+            graph = await load_graph(self._figures.scan_links(), obeys_nofollow=obeys)
         finally:
             gc.enable()
         arrays, summary = _measure(graph, self._meta)
@@ -68,7 +69,7 @@ def _measure(graph: LinkGraph, meta: Document) -> tuple[dict[str, Array], Docume
     components = measures.strong_components(own_links, own)
     depths = facts["depth"]
     # A pass under way owns the depths, and the other spiders also reach pages without links.
-    if meta["spider"] == "links" and meta["state"] in (FINISHED, BUDGET_SPENT):
+    if meta["kind"] == "links" and meta["state"] in (FINISHED, BUDGET_SPENT):
         costs = measures.from_sources(own_links, ~facts["redirects"])
         seeds = np.flatnonzero(own & (depths == 0))
         depths = np.where(own, measures.shortest_paths(own_links, seeds, costs)[0], depths)

@@ -68,7 +68,10 @@ class _Edges:
         return starts, targets, kept
 
 
-async def load_graph(batches: AsyncIterator[Iterable[Document]]) -> LinkGraph:
+async def load_graph(
+    batches: AsyncIterator[Iterable[Document]], *, obeys_nofollow: bool
+) -> LinkGraph:
+    """Without `obeys_nofollow`, only outside pages can withhold rank from all their links."""
     fact_batches = [np.empty(0, _FACTS)]
     links, assets = _Edges(), _Edges()
     unendorsed, declared = bytearray(), bytearray()
@@ -78,7 +81,7 @@ async def load_graph(batches: AsyncIterator[Iterable[Document]]) -> LinkGraph:
             rows.append(_facts_of(page))
             links.add_page(page["targets"])
             assets.add_page(page.get("assets") or ())
-            unendorsed += _nofollow_flags(page)
+            unendorsed += _nofollow_flags(page, obeys_nofollow or page.get("outside", False))
             declared += bytes(page["declared"] or len(page["targets"]))
         fact_batches.append(np.array(rows, _FACTS))
     facts = np.concatenate(fact_batches)
@@ -107,8 +110,8 @@ def _facts_of(page: Document) -> tuple[bytes, int, int, bool, bool, bool, bool]:
     )
 
 
-def _nofollow_flags(page: Document) -> bytes:
-    if page["nofollow"]:
+def _nofollow_flags(page: Document, is_obeyed: bool) -> bytes:
+    if page["nofollow"] and is_obeyed:
         return b"\1" * len(page["targets"])
     if "nofollow" not in "".join(page["rels"]):
         return bytes(len(page["targets"]))

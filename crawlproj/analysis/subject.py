@@ -34,7 +34,7 @@ class Subject:
 
     @property
     def has_states(self) -> bool:
-        return bool(self.meta["spider"] == "states")
+        return bool(self.meta["kind"] == "states")
 
     def option(self, name: str) -> Any:
         """The value of one of the crawl's arguments, other than those that name a file."""

@@ -25,7 +25,7 @@ _MOST_HOPS = 20
 
 def is_read(page: Document) -> bool:
     """Whether its markup was read for an audit. Otherwise a missing field proves nothing."""
-    return page["outcome"] == OK and not page["error"] and page["words"] is not None
+    return page["outcome"] == OK and page["words"] is not None
 
 
 def is_indexable(page: Document) -> bool:
@@ -34,7 +34,7 @@ def is_indexable(page: Document) -> bool:
         page["outcome"] == OK
         and page["status"] == 200
         and page["content_type"] in HTML_TYPES
-        and not (page["error"] or page["noindex"] or page["soft_404"])
+        and not (page["noindex"] or page["soft_404"])
         and page["canonical"] in (None, page["url"])
     )
 

@@ -34,7 +34,7 @@ _INDEXES = [
 ]
 _LINK_FIELDS: Document = {
     **dict.fromkeys(("url", "status", "depth", "redirect_to", "nofollow"), True),
-    **dict.fromkeys(("gone", "check_only", "assets"), True),
+    **dict.fromkeys(("gone", "check_only", "outside", "assets"), True),
     **TARGETS,
     "rels": "$links.rel",
 }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document, Table
 from crawlproj.store.crawl import CrawlStore
-from crawlproj.store.outcomes import BROKEN, OK, REDIRECT, UNVERIFIED
+from crawlproj.store.outcomes import BROKEN, OK, REDIRECT
 from crawlproj.store.scan import scan, scan_lazily
 
 LIVE: Document = {"gone": False}
@@ -21,7 +21,7 @@ REDIRECTING: Document = {
     "redirect_to": {"$ne": None},
 }
 IN_SITEMAP: Document = {**OWN, "in_sitemap": True}
-HEALTHY: Document = {**OWN, "outcome": OK, "error": None}  # and read to its end
+HEALTHY: Document = {**OWN, "outcome": OK}
 HAS_INVALID_LINK: Document = {"invalid_links.url": {"$type": "string"}}
 WITH_INVALID_LINKS: Document = {**OWN, **HAS_INVALID_LINK}
 WITH_TEXT: Document = {**OWN, "markdown": {"$type": "string"}, "soft_404": {"$ne": True}}
@@ -115,9 +115,12 @@ class Findings:
     def scan_lazily(self, query: Document, fields: Document) -> AsyncIterator[Iterator[Document]]:
         return scan_lazily(self._pages, query, fields)
 
-    def scan_live(self, collection: str, without: Iterable[str]) -> AsyncIterator[list[Document]]:
+    def scan_live(
+        self, collection: str, without: Iterable[str]
+    ) -> AsyncIterator[Iterator[Document]]:
         """Whole documents, with any fields that a user's spider added."""
-        return self.scan({"gone": {"$ne": True}}, dict.fromkeys(without, False), collection)
+        table = self._store.table(collection)
+        return scan_lazily(table, {"gone": {"$ne": True}}, dict.fromkeys(without, False))
 
     async def pages(
         self, ids: Iterable[bytes], fields: Iterable[str], query: Document | None = None
@@ -141,16 +144,6 @@ class Findings:
         """The pages that name one of the URLs, with at least their links to them."""
         naming = {"$or": [{"links.url": {"$in": urls}}, {"assets": {"$in": urls}}]}
         return self.scan({**LIVE, **naming}, _references_to(urls))
-
-    async def unrequested(self, pass_number: int) -> AsyncIterator[list[str]]:
-        """The URLs that a pass has queued, and has no page for yet."""
-        queued = {"todo": pass_number, "sitemap": {"$ne": True}}
-        async for entries in self.scan(queued, ["url"], "frontier"):
-            ids = [entry["_id"] for entry in entries]
-            seen = await self.pages(
-                ids, ["_id"], {"$or": [{"pass": pass_number}, ended_as(UNVERIFIED)]}
-            )
-            yield [entry["url"] for entry in entries if entry["_id"] not in seen]
 
     async def shared_values(self, query: Document, field: str) -> dict[str, int]:
         """The values that several of the matching pages have, each with their number."""

@@ -54,7 +54,8 @@ def test_planted_problems_are_found_and_the_documented_queries_agree(crawl, serv
     crawl(site)
     depths = crawl.field("depth")
 
-    (broken,) = ask(crawl, "broken", "--fail", status=1)
+    broken, *loop = ask(crawl, "broken", "--fail", status=1)
+    assert urls(loop) == {f"{site}/ping", f"{site}/pong"}
     assert "Analysing" in crawl.err and crawl.field("depth") == depths
     assert (broken["url"], broken["status"]) == (f"{site}/missing", 404)
     assert {(row["url"], row["text"], row["via"]) for row in broken["linked_from"]} == {
@@ -62,7 +63,7 @@ def test_planted_problems_are_found_and_the_documented_queries_agree(crawl, serv
         (f"{site}/to-missing", "", None),
         (f"{site}/b", "link", f"{site}/to-missing"),
     }
-    assert urls(documented(crawl, "broken")) == {broken["url"]}
+    assert urls(documented(crawl, "broken")) == urls([broken, *loop])
 
     chains = ask(crawl, "redirects")
     assert [
@@ -101,7 +102,7 @@ def test_planted_problems_are_found_and_the_documented_queries_agree(crawl, serv
     assert (host["host"], host["pages"], host["broken"], host["skipped"]) == (
         counted["_id"],
         counted["count"],
-        1,
+        3,
         1,
     )
 
@@ -162,7 +163,8 @@ def test_each_outcome_has_its_question(crawl):
 def test_queued_urls_are_unverified_and_writes_are_listed(crawl):
     store(crawl, [page("/", "/later")])
     crawl.db.frontier.insert_many(
-        {"_id": guid(SITE + path), "url": SITE + path, "todo": 1} for path in ("/", "/later")
+        {"_id": guid(SITE + path), "url": SITE + path, "todo": 1, "fetched": fetched}
+        for path, fetched in [("/", 1), ("/later", None)]
     )
     (row,) = ask(crawl, "unverified")
     assert (paths([row]), row["error"]) == (["/later"], "not requested yet")
@@ -228,7 +230,11 @@ def test_changes_say_what_differs(crawl):
 
 def test_links_from_the_head_pass_no_rank_and_cannot_be_clicked(crawl):
     links = {**link("/next", rel="next"), "declared": True}, link("/a", rel="next")
-    store(crawl, [page("/", *links), page("/next"), page("/a"), page("/alone")])
+    store(
+        crawl,
+        [page("/", *links, nofollow=True), page("/next"), page("/a"), page("/alone")],
+        robots="ignore",
+    )
     ranks = {row["url"].removeprefix(SITE): row["pagerank"] for row in ask(crawl, "top")}
     assert ranks["/next"] == ranks["/alone"] < ranks["/a"]
     assert crawl.field("depth", SITE)["/next"] == 1

@@ -36,14 +36,15 @@ def page(path, *links, to=None, **fields):
     return {**stored, "outcome": outcome_of(stored)}
 
 
-def store(crawl, pages, spider="links", **options):
+def store(crawl, pages, kind="links", **options):
     progress = {"pass": 1, "state": FINISHED, "counters": {}, "fence": 0, "first_seed": f"{SITE}/"}
     passes = [{"number": 1, "started_at": datetime.now(UTC)}]
     crawl.db.meta.insert_one(
         {
             "_id": META_ID,
             "format": FORMAT,
-            "spider": spider,
+            "spider": f"my-{kind}",  # a subclass has a name of its own
+            "kind": kind,
             "options": options,
             "passes": passes,
             **progress,

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pyarrow
 
-from crawlproj.analysis.exports.tables import batches_of, columns_of, plain
+from crawlproj.analysis.exports.tables import batches_of, columns_of, plain, write_each
 from crawlproj.analysis.exports.text_columns import Column, escaped, lines
 from crawlproj.analysis.output import Output
 from crawlproj.analysis.questions.answer import csv_cell
@@ -16,15 +16,16 @@ _RISKY = '[^ -~]|[",]|^[^0-9A-Za-z]'
 
 
 async def write(subject: Subject, output: Output, table: str | None) -> int:
-    count, table = 0, table or "pages"
+    table = table or "pages"
     columns = await columns_of(subject, table)
     file = output.open()
     file.write(f"{','.join(map(_quoted, columns))}\r\n".encode())
-    async for rows in batches_of(subject, table, columns):
+
+    def put(rows: pyarrow.Table) -> None:
         parts = [part for name, kind in columns.items() for part in (",", _cells(rows[name], kind))]
         file.write(lines(*parts[1:], "\r\n"))
-        count += len(rows)
-    return count
+
+    return await write_each(batches_of(subject, table, columns), put)
 
 
 def _cells(column: Column, kind: type) -> Column:

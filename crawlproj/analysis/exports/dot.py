@@ -6,6 +6,7 @@ import pyarrow
 from pyarrow import compute
 
 from crawlproj.analysis.exports.network import Network
+from crawlproj.analysis.exports.tables import write_each
 from crawlproj.analysis.exports.text_columns import Column, escaped, lines, wrapped
 from crawlproj.analysis.output import Output
 from crawlproj.analysis.subject import Subject
@@ -17,22 +18,25 @@ _RISKY = rf'[^ -~]|["\\]|^.{{{_STRING_LENGTH}}}'
 
 
 async def write(subject: Subject, output: Output, table: str | None) -> int:
-    file, network, count = output.open(), Network(subject, table), 0
+    file, network = output.open(), Network(subject, table)
     file.write(b"digraph crawl {\n  rankdir=LR;\n  node [shape=box];\n")
-    async for nodes in network.nodes():
-        label = compute.coalesce(nodes["title"], nodes["url"])
-        attributes = _attributes(label, nodes, network.node_fields)
-        file.write(lines('  "', _text(nodes[network.key]), *attributes))
-        count += len(nodes)
-    async for edges in network.edges():
-        label = edges["text"]
-        if "event" in network.edge_fields:
-            label = compute.binary_join_element_wise(edges["event"], label.fill_null(""), " ")
-        ends = '  "', _text(edges["source"]), '" -> "', _text(edges["target"])
-        file.write(lines(*ends, *_attributes(label, edges, network.edge_fields)))
-        count += len(edges)
+    count = await write_each(network.nodes(), lambda nodes: file.write(_nodes(nodes, network)))
+    count += await write_each(network.edges(), lambda edges: file.write(_edges(edges, network)))
     file.write(b"}\n")
     return count
+
+
+def _nodes(nodes: pyarrow.Table, network: Network) -> memoryview:
+    label = compute.coalesce(nodes["title"], nodes["url"])
+    return lines('  "', _text(nodes[network.key]), *_attributes(label, nodes, network.node_fields))
+
+
+def _edges(edges: pyarrow.Table, network: Network) -> memoryview:
+    label = edges["text"]
+    if "event" in network.edge_fields:
+        label = compute.binary_join_element_wise(edges["event"], label.fill_null(""), " ")
+    ends = '  "', _text(edges["source"]), '" -> "', _text(edges["target"])
+    return lines(*ends, *_attributes(label, edges, network.edge_fields))
 
 
 def _attributes(label: Column, rows: pyarrow.Table, fields: Iterable[str]) -> list[str | Column]:

@@ -6,6 +6,7 @@ from html import escape
 import pyarrow
 
 from crawlproj.analysis.exports.network import Network
+from crawlproj.analysis.exports.tables import write_each
 from crawlproj.analysis.exports.text_columns import Column, escaped, lines, wrapped
 from crawlproj.analysis.junit import fit_for_xml
 from crawlproj.analysis.output import Output
@@ -16,7 +17,7 @@ _RISKY = """[^ -~]|[&<>"']"""
 
 
 async def write(subject: Subject, output: Output, table: str | None) -> int:
-    file, network, count = output.open(), Network(subject, table), 0
+    file, network = output.open(), Network(subject, table)
 
     def put(line: str) -> None:
         file.write(f"{line}\n".encode())
@@ -27,16 +28,20 @@ async def write(subject: Subject, output: Output, table: str | None) -> int:
         for name, kind in fields.items():
             put(f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{_TYPES[kind]}"/>')
     put('<graph edgedefault="directed">')
-    async for nodes in network.nodes():
-        data = _data(nodes, network.node_fields)
-        file.write(lines('<node id="', _text(nodes[network.key]), '">', *data, "</node>\n"))
-        count += len(nodes)
-    async for edges in network.edges():
-        ends = 'source="', _text(edges["source"]), '" target="', _text(edges["target"]), '">'
-        file.write(lines("<edge ", *ends, *_data(edges, network.edge_fields), "</edge>\n"))
-        count += len(edges)
+    count = await write_each(network.nodes(), lambda nodes: file.write(_nodes(nodes, network)))
+    count += await write_each(network.edges(), lambda edges: file.write(_edges(edges, network)))
     put("</graph>\n</graphml>")
     return count
+
+
+def _nodes(nodes: pyarrow.Table, network: Network) -> memoryview:
+    data = _data(nodes, network.node_fields)
+    return lines('<node id="', _text(nodes[network.key]), '">', *data, "</node>\n")
+
+
+def _edges(edges: pyarrow.Table, network: Network) -> memoryview:
+    ends = 'source="', _text(edges["source"]), '" target="', _text(edges["target"]), '">'
+    return lines("<edge ", *ends, *_data(edges, network.edge_fields), "</edge>\n")
 
 
 def _text(column: Column) -> Column:

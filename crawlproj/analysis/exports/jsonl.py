@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Iterable
+from itertools import islice
 
 import orjson
 
@@ -15,6 +16,7 @@ _LEFT_OUT = (
     *("fence", "dom", "screenshot"),
     *("read_with", "meta_robots", "anchors", "fragments", "asset_lines"),
 )
+_AT_ONCE = 32
 # JSON allows these unescaped, but a terminal obeys them, and some readers end a line at them.
 _CONTROLS = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
@@ -39,9 +41,11 @@ async def _rows(subject: Subject, table: str) -> AsyncIterator[Iterable[Document
         return
     analysis = await subject.analysis() if table == "pages" else None
     async for rows in subject.findings.scan_live(table, without=_LEFT_OUT):
-        if analysis is not None:
-            analysis.add_figures(rows)
-        yield rows
+        # A few documents at a time stay in the processor's cache until they are written.
+        while some := list(islice(rows, _AT_ONCE)):
+            if analysis is not None:
+                analysis.add_figures(some)
+            yield some
 
 
 def _escape(control: re.Match[bytes]) -> bytes:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 
 import pyarrow
+from pyarrow import compute
 
 from crawlproj.analysis.exports.tables import COLUMNS, batches_of
 from crawlproj.analysis.subject import Subject
@@ -42,12 +43,16 @@ class Network:
 
     async def edges(self) -> AsyncIterator[pyarrow.Table]:
         async for edges in batches_of(self._subject, self._edges, COLUMNS[self._edges]):
-            if len(edges):
-                edges = edges.filter(self._are_nodes(edges["target"]))
-            if len(edges):
-                yield edges.filter(self._are_nodes(edges["source"]))
-
-    def _are_nodes(self, names: pyarrow.ChunkedArray) -> pyarrow.Array:
-        distinct = names.combine_chunks().dictionary_encode()
-        hashes = map(hash, distinct.dictionary.to_pylist())
-        return pyarrow.array([*map(self._seen.__contains__, hashes)]).take(distinct.indices)
+            if not len(edges):
+                continue
+            kept = []
+            for place, end in enumerate(edges.column_names):
+                if end in ("source", "target"):
+                    names = edges[end].combine_chunks().dictionary_encode()
+                    edges = edges.set_column(place, end, names)
+                    hashes = map(hash, names.dictionary.to_pylist())
+                    kept.append(
+                        pyarrow.array(map(self._seen.__contains__, hashes)).take(names.indices)
+                    )
+            both = compute.and_(*kept)
+            yield edges.filter(both) if both.false_count else edges

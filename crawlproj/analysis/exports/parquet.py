@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 from pyarrow.parquet import ParquetWriter
 
-from crawlproj.analysis.exports.tables import batches_of, columns_of, schema_of
+from crawlproj.analysis.exports.tables import batches_of, columns_of, schema_of, write_each
 from crawlproj.analysis.output import Output
 from crawlproj.analysis.subject import Subject
 
@@ -22,9 +22,8 @@ async def write(subject: Subject, output: Output, table: str | None) -> int:
 
 
 async def _write_table(subject: Subject, file: BinaryIO, table: str) -> int:
-    columns, count = await columns_of(subject, table), 0
-    with ParquetWriter(file, schema_of(columns), compression="zstd") as writer:
-        async for rows in batches_of(subject, table, columns):
-            writer.write_table(rows)
-            count += len(rows)
-    return count
+    columns = await columns_of(subject, table)
+    schema = schema_of(columns)
+    with ParquetWriter(file, schema, compression="zstd") as writer:
+        batches = batches_of(subject, table, columns)
+        return await write_each(batches, lambda rows: writer.write_table(rows.cast(schema)))

@@ -1,10 +1,12 @@
 """A crawl as flat tables, in batches of Arrow columns."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from typing import Any
 
+import numpy as np
 import pyarrow
 
 from crawlproj.analysis.subject import Subject
@@ -46,7 +48,7 @@ COLUMNS: dict[str, dict[str, type]] = {
 _NO_COLUMNS = (
     *CONTENT_FIELDS,
     *("_id", "fence", "gone", "outside", "inconclusive"),
-    *("checked_pass", "checks", "changes", "changed"),
+    *("checked_pass", "checks", "changes", "changed", "last_status"),
 )
 _ARROW_TYPES = {
     str: pyarrow.string(),
@@ -97,12 +99,17 @@ async def batches_of(
         return
     schema = schema_of(columns)
     async for rows in _rows(subject, table, list(columns)):
-        values = [
-            [*map(_CONVERSIONS[kind], cells)] if kind in _CONVERSIONS else cells
-            for name, kind in columns.items()
-            for cells in [[row.get(name) for row in rows]]
-        ]
+        values = [_cells(rows, name, kind) for name, kind in columns.items()]
         yield pyarrow.table(values, schema=schema)
+
+
+def _cells(rows: list[Document], name: str, kind: type) -> list[object]:
+    cells = [row.get(name) for row in rows]
+    if kind is float:
+        return [cell and float(cell) for cell in cells]
+    if kind in (str, object):
+        return [cell if cell is None or type(cell) is str else _as_text(cell) for cell in cells]
+    return cells
 
 
 async def _rows(
@@ -110,7 +117,8 @@ async def _rows(
 ) -> AsyncIterator[list[Document]]:
     if table == "pages":
         analysis = await subject.analysis()
-        async for pages in subject.findings.scan_live(table, without=_bulky(names)):
+        async for batch in subject.findings.scan_live(table, without=_bulky(names)):
+            pages = list(batch)
             analysis.add_figures(pages)
             yield [{"check_only": False, **(page.get("extracted") or {}), **page} for page in pages]
         return
@@ -127,12 +135,34 @@ def _bulky(wanted: Sequence[str]) -> set[str]:
 
 
 def _links(pages: Iterable[Document]) -> pyarrow.Table:
-    columns: dict[str, list[str]] = {name: [] for name in COLUMNS["links"]}
+    """`source` is a dictionary column, so that work on it is done once for each page."""
+    sources, counts = [], []
+    columns: dict[str, list[str]] = {"target": [], "text": [], "rel": []}
     for page in pages:
-        page["source"] = [page["url"]] * len(page["target"])
+        sources.append(page["url"])
+        counts.append(len(page["target"]))
         for name, values in columns.items():
             values += page[name]
-    return pyarrow.table(columns, schema=schema_of(COLUMNS["links"]))
+    places = np.repeat(np.arange(len(sources), dtype=np.int32), counts)
+    source = pyarrow.DictionaryArray.from_arrays(places, pyarrow.array(sources, pyarrow.string()))
+    rest = {name: pyarrow.array(values, pyarrow.string()) for name, values in columns.items()}
+    return pyarrow.table({"source": source, **rest})
+
+
+async def write_each(
+    batches: AsyncIterator[pyarrow.Table], write: Callable[[pyarrow.Table], object]
+) -> int:
+    """Counts the rows. Arrow needs no GIL, so one batch is written while the next is decoded."""
+    count, writing = 0, None
+    with ThreadPoolExecutor(1) as thread:
+        async for rows in batches:
+            if writing:
+                await asyncio.wrap_future(writing)
+            writing = thread.submit(write, rows)
+            count += len(rows)
+        if writing:
+            await asyncio.wrap_future(writing)
+    return count
 
 
 def plain(value: object) -> str:
@@ -142,16 +172,7 @@ def plain(value: object) -> str:
     return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
-def _as_text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
+def _as_text(value: object) -> str:
     if isinstance(value, list | dict | bool):
         return json.dumps(value, ensure_ascii=False, default=plain)
     return plain(value)
-
-
-_CONVERSIONS: dict[type, Callable[[Any], object]] = {
-    str: _as_text,
-    object: _as_text,
-    float: lambda value: None if value is None else float(value),
-}

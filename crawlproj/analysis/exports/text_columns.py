@@ -11,11 +11,11 @@ Column: TypeAlias = pyarrow.Array
 
 def escaped(column: Column, escape: Callable[[str], str], risky: str) -> Column:
     """As text. Only values that match the RE2 pattern `risky` need to go through `escape`."""
-    texts = column.cast(pyarrow.string())
-    if isinstance(texts, pyarrow.ChunkedArray):
-        texts = texts.combine_chunks()
-    if column.type != pyarrow.string():
-        return texts
+    texts = column.combine_chunks() if isinstance(column, pyarrow.ChunkedArray) else column
+    if isinstance(texts, pyarrow.DictionaryArray):
+        return escaped(texts.dictionary, escape, risky).take(texts.indices)
+    if texts.type != pyarrow.string():
+        return texts.cast(pyarrow.string())
     is_risky = compute.match_substring_regex(texts, risky).fill_null(False)
     if not is_risky.true_count:
         return texts
@@ -26,7 +26,8 @@ def escaped(column: Column, escape: Callable[[str], str], risky: str) -> Column:
 
 def wrapped(before: str, column: Column, after: str) -> Column:
     """Empty where the column is null or empty."""
-    present = compute.if_else(compute.equal(column, ""), None, column)
+    is_empty = compute.equal(column, "")
+    present = compute.if_else(is_empty, None, column) if is_empty.true_count else column
     return compute.binary_join_element_wise(before, present, after, "").fill_null("")
 
 

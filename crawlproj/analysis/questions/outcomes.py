@@ -5,6 +5,7 @@ from crawlproj.analysis.questions.referrers import add_referrers, referrers_of_o
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
 from crawlproj.store.findings import WITH_INVALID_LINKS, Selection, ended_as
+from crawlproj.store.ids import guid
 from crawlproj.store.outcomes import BLOCKED, BROKEN, SKIPPED, UNVERIFIED
 
 _REFERRERS_IN_ALL = 5000
@@ -77,11 +78,9 @@ async def _invalid_links(subject: Subject, limit: int, room: int) -> Selection:
 
 async def _queued(subject: Subject, limit: int, room: int) -> Selection:
     """What the last pass has found, but not requested."""
-    urls: list[str] = []
-    total = 0
-    async for batch in subject.findings.unrequested(subject.meta["pass"]):
-        total += len(batch)
-        urls += batch[: max(0, limit - len(urls)) if limit else None]
+    urls, total = await subject.store.frontier(subject.meta["pass"]).queued(limit)
+    listed = await subject.findings.pages(map(guid, urls), ["url"], ended_as(UNVERIFIED))
+    urls, total = [url for url in urls if guid(url) not in listed], total - len(listed)
     if not urls:
         return Selection([], 0)
     found = await referrers_of_others(subject, urls, room and max(1, room // len(urls)))
