@@ -8,7 +8,7 @@ from lxml import etree
 
 from benchmarks.harness import ROOT
 from crawlproj.analysis.checks import CHECKS
-from tests.support.servers import html
+from tests.support.servers import Reply, html, redirect
 from tests.support.stored import HOSTILE, SITE, ask, link, page, paths, store
 
 
@@ -73,6 +73,36 @@ def test_each_check_finds_its_fault_and_no_look_alike(crawl):
     assert stale["detail"] == f"links to {SITE}/moved, which redirects (301) to {SITE}/"
     chosen = ask(crawl, "audit", "error,thin")
     assert chosen == [row for row in rows if row["severity"] == "error" or row["check"] == "thin"]
+
+
+def test_the_audit_of_a_real_crawl(crawl, serve):
+    def article(name, head="", body=""):
+        text = " ".join(f"{name}{number}" for number in range(60))
+        head += f'<title>{name}</title><meta name=description content="On {name}">'
+        return f"<!doctype html>{head}<main><h1>{name}</h1><p>{text}{body}</main>"
+
+    names = ("en", "copy", "moved", "bare")
+    server = serve(
+        {
+            "/": article("home", body=html(*(f"/{name}" for name in names))),
+            "/en": article("en", '<link rel=alternate hreflang=de href="de?utm_source=x">'),
+            "/de": article("de", body="<img src=a.png><img src=b.png alt>"),
+            "/copy": article("copy", "<link rel=canonical href=lost>"),
+            "/moved": redirect("/en"),
+            "/bare": Reply("<p>Hello"),
+        }
+    )
+    rows = [row for row in ask(crawl(server.url), "audit") if row["check"] != "slow"]
+    assert [(row["check"], row["url"].removeprefix(server.url)) for row in rows] == [
+        ("canonical_broken", "/copy"),
+        ("title_missing", "/bare"),
+        ("hreflang_unreturned", "/en"),
+        ("h1_missing", "/bare"),
+        ("alt_missing", "/de"),
+        ("link_to_redirect", "/"),
+        ("description_missing", "/bare"),
+        ("thin", "/bare"),
+    ]
 
 
 def test_pages_stored_without_the_fields_are_not_called_faulty_or_clean(crawl):

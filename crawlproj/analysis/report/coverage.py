@@ -26,8 +26,13 @@ async def coverage(subject: Subject) -> Section:
     for kind, label in _OPTIONAL.items():
         if kind in subject.option("check"):
             items.append(("good", label, "Checked."))
+        elif kind == "external" and subject.option("scope") == "web":
+            items.append(("good", label, "Followed, because of -a scope=web."))
         else:
-            items.append(("warn", label, f"Not checked. Crawl with -a check={kind}."))
+            how = "Use the links spider" if subject.has_states else "Crawl"
+            items.append(("warn", label, f"Not checked. {how} with -a check={kind}."))
+    if cut := subject.meta["counters"].get("cut"):
+        items.append(("warn", "Very large pages", f"{cut:,} were read only up to a limit."))
     if subject.option("render") == "never":
         items.append(("warn", "Links that scripts add", "Not seen, because of -a render=never."))
     tables = []
@@ -42,7 +47,8 @@ async def coverage(subject: Subject) -> Section:
 
 
 def _of_pages(subject: Subject) -> tuple[Tone, str, str]:
-    label, typed = "The site's pages", subject.meta["options"]
+    label = "The application's screens" if subject.has_states else "The site's pages"
+    typed = subject.meta["options"]
     if missing := why_incomplete(subject.meta):
         return "bad", label, f"The crawl is incomplete: {'; '.join(missing)}."
     limits = [f"-a {name}={typed[name]}" for name in _NARROWING if name in typed]
