@@ -20,7 +20,7 @@ class Command(StoreCommand):
         from crawlproj.store.crawl import find_crawl
         from crawlproj.workers.membership import live_workers
 
-        store, _ = await find_crawl(connection, args[0])
+        store, _ = await find_crawl(connection, args[0], upgrade=False)  # that takes disk space
         if await live_workers(store.workers):
             raise CrawlError(f"crawl {store.name} is running: stop it first")
         await store.drop()

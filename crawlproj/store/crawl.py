@@ -52,7 +52,7 @@ class CrawlStore:
     def losses(self, pass_number: int) -> Losses:
         return Losses(self.pages.table, self.table("superseded"), pass_number)
 
-    async def read_meta(self) -> Document | None:
+    async def read_meta(self, *, upgrade: bool = True) -> Document | None:
         """The crawl's `meta`, or None for an empty database. One with other data is refused."""
         await make_room_for_crawl(self.connection)
         names = await self._collection_names()
@@ -68,7 +68,7 @@ class CrawlStore:
             raise StoreError(
                 f"crawl {self.name} has format {meta['format']}: upgrade crawlproj to open it"
             )
-        return await migrate(self, meta) if meta and meta["format"] < FORMAT else meta
+        return await migrate(self, meta) if meta and upgrade and meta["format"] < FORMAT else meta
 
     async def prepare(self) -> None:
         """Shard the collections, where that is possible, and index them."""
@@ -131,7 +131,7 @@ async def list_crawls(connection: Connection, prefix: str = "") -> AsyncIterator
                 yield store, meta
 
 
-async def find_crawl(connection: Connection, prefix: str) -> FoundCrawl:
+async def find_crawl(connection: Connection, prefix: str, *, upgrade: bool = True) -> FoundCrawl:
     """The crawl with this name, or the only one whose name starts with it."""
     matches = []
     if prefix:
@@ -142,6 +142,6 @@ async def find_crawl(connection: Connection, prefix: str) -> FoundCrawl:
     if len(matches) > 1:
         names = ", ".join(store.name for store in matches)
         raise UsageError(f"{prefix!r} matches several crawls: {names}")
-    if not matches or (meta := await matches[0].read_meta()) is None:
+    if not matches or (meta := await matches[0].read_meta(upgrade=upgrade)) is None:
         raise UsageError(f"there is no crawl {prefix!r} in {connection.place}")
     return matches[0], meta

@@ -30,18 +30,10 @@ def find_mongod(version: str | None = None) -> tuple[Path, str]:
     return installed_programs(version) / "mongod", version
 
 
-def is_installed() -> bool:
-    return bool(shutil.which("mongod")) or os.path.exists(_marker(PINNED_VERSION))
-
-
-def _marker(version: str) -> Path:
-    return user_cache_path("crawlproj") / f"mongodb-{version}" / "complete"
-
-
 def installed_programs(version: str) -> Path:
     """The folder with mongod and mongos in the user's cache."""
-    complete = _marker(version)
-    prefix = complete.parent
+    prefix = user_cache_path("crawlproj") / f"mongodb-{version}"
+    complete = prefix / "complete"
     if not os.path.exists(complete):  # otherwise the cache may well be read-only
         try:
             prefix.parent.mkdir(parents=True, exist_ok=True)

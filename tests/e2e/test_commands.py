@@ -10,9 +10,10 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from benchmarks.harness import SCRAPY, crawl_command, database, free_port
+from benchmarks.harness import ROOT, SCRAPY, crawl_command, database, free_port
 from tests.support.processes import is_alive, wait_until
 from tests.support.servers import html
+from tests.support.users import PROGRAM
 
 
 @pytest.mark.parametrize(
@@ -115,5 +116,19 @@ def test_elsewhere_progress_is_a_plain_line(crawl, serve):
 
 
 def test_every_command_has_help():
-    for command in ("crawl", "db", "drop", "status"):
+    for command in ("db", "drop", "status"):
         assert "Usage" in subprocess.check_output([SCRAPY, command, "--help"], text=True)
+
+
+def test_the_help_of_crawl_has_the_arguments_of_the_spider(crawl):
+    everything = " ".join(crawl.command("crawl", "--help").split())
+    assert "(default: host, web for harvest)" in everything and "clicks=" in everything
+    of_links = crawl.command("crawl", "links", "-h")
+    assert "depth=" in of_links and "clicks=" not in of_links
+
+
+def test_our_commands_are_listed_apart_from_scrapys():
+    ours, _, theirs = subprocess.check_output(PROGRAM, text=True).partition("Scrapy's own")
+    for file in (ROOT / "crawlproj/commands").glob("[a-z]*.py"):
+        assert f"\n  {file.stem} " in ours
+    assert "genspider" in theirs and "genspider" not in ours
