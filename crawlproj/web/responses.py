@@ -26,6 +26,9 @@ _CHALLENGE_PAGE = re.compile(
     rb"|px-captcha|_Incapsula_Resource|sucuri_cloudproxy_js|ddos-guard/js-challenge"
     rb"|Attention Required! \| Cloudflare"
 )
+_LOGIN_URL = re.compile(
+    r"(?<![a-z])(?:log[-_]?[io]n|sign[-_]?in|sso|oauth2?|auth(?:orize)?)(?![a-z])", re.IGNORECASE
+)
 _PROOF_OF_WORK_PAGE = b'<script id="anubis_challenge"'
 
 
@@ -53,6 +56,10 @@ def _is_binary(start: bytes) -> bool:
     return start.startswith((b"%PDF-", b"\x1f\x8b")) or (
         b"\0" in start and not start.lstrip().startswith(b"<")
     )
+
+
+def leads_to_a_login(location: str) -> bool:
+    return bool(_LOGIN_URL.search(location))
 
 
 def retry_after(value: str, date: str | None = None) -> float | None:

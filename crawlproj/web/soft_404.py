@@ -5,6 +5,7 @@ from base64 import b64decode
 from collections.abc import Mapping
 from typing import Any
 
+from crawlproj.web.responses import leads_to_a_login
 from crawlproj.web.urls import path_and_query
 
 PROBE_NAME = "crawlproj-no-such-page-"
@@ -16,7 +17,6 @@ COMPARED_FIELDS = (
 Fields = Mapping[str, Any]
 
 _INDEX = re.compile(r"/?(?:(?<=/)(?:index|default|home)(?:\.\w+)?)?/?$", re.IGNORECASE)
-_LOGIN = re.compile(r"log[-_]?[io]n|sign[-_]?in|sso|auth", re.IGNORECASE)
 _ECHO = re.compile(rf"\S*{PROBE_NAME.replace('-', '.')}\S*", re.IGNORECASE)
 _ALIKE = 0.75
 
@@ -24,7 +24,7 @@ _ALIKE = 0.75
 def tells_nothing(answer: Fields, seed: Fields) -> bool:
     """A login wall answers every URL alike, and so does an application that routes by script."""
     if answer["redirect_to"]:
-        return bool(_LOGIN.search(answer["redirect_to"]))
+        return leads_to_a_login(answer["redirect_to"])
     return bool(answer["has_scripts"]) and answer["text_hash"] == seed["text_hash"]
 
 
@@ -36,9 +36,9 @@ def is_soft_404(page: Fields, answer: Fields, seed: Fields) -> bool:
         return page["redirect_to"] == target and not _same_place(page["url"], target)
     if page["text_hash"] is None:
         return False
-    if page["text_hash"] == answer["text_hash"]:
-        return not page["rendered_hash"]  # or its scripts show something else
-    # The answer may repeat the URL, or hold something that changes at each load.
+    if page["text_hash"] == answer["text_hash"] and not page["rendered_hash"]:
+        return True
+    # The answer may repeat the URL, or hold something that each load or a script changes.
     return _has_same_headings(page, answer) and _has_like_text(page, answer, seed)
 
 
