@@ -8,5 +8,4 @@ ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 LOG_LEVEL = "WARNING"
-LOG_LEVELS = {"pymongo": "WARNING", "aiohttp": "ERROR"}
 LOG_VERSIONS: list[str] = []

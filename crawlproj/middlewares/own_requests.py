@@ -26,10 +26,16 @@ _REFUSED_META = {
 }
 
 
+class _Redirects(RedirectMiddleware):
+    def handle_referer(self, request: Request, response: Response) -> None:
+        """There is no referrer policy to ask, so none is sent on."""
+        request.headers.pop(b"Referer", None)
+
+
 class OwnRequestMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._redirects = RedirectMiddleware.from_crawler(crawler)
+        self._redirects = _Redirects.from_crawler(crawler)
         self._errors = HttpErrorMiddleware.from_crawler(crawler)
 
     def process_request(self, request: Request) -> None:

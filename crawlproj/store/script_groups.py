@@ -7,6 +7,7 @@ from pymongo import IndexModel
 from crawlproj.store.connection import Document, Table
 from crawlproj.store.ids import guid
 
+UNCHECKED = "unchecked"  # the script group of a page that was crawled without a browser
 _INDEX = IndexModel(
     [("script_group", 1), ("_id", 1)], partialFilterExpression={"script_group": {"$gt": ""}}
 )
