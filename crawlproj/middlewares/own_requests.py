@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from scrapy import Request
-from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.http import Response
 from scrapy.spidermiddlewares.httperror import HttpErrorMiddleware
@@ -15,6 +14,7 @@ from crawlproj.fetch.tickets import Purpose, ticket_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.middlewares.retry import PASSING_STATUSES
 from crawlproj.runtime.refusals import FetchError, Trouble
+from crawlproj.runtime.scrapy_internals import redirect_middleware
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -26,16 +26,10 @@ _REFUSED_META = {
 }
 
 
-class _Redirects(RedirectMiddleware):
-    def handle_referer(self, request: Request, response: Response) -> None:
-        """There is no referrer policy to ask, so none is sent on."""
-        request.headers.pop(b"Referer", None)
-
-
 class OwnRequestMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._redirects = _Redirects.from_crawler(crawler)
+        self._redirects = redirect_middleware(crawler)
         self._errors = HttpErrorMiddleware.from_crawler(crawler)
 
     def process_request(self, request: Request) -> None:

@@ -7,10 +7,11 @@ from types import CoroutineType
 from typing import Any, Protocol
 
 from pydispatch.dispatcher import getAllReceivers
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.core.scraper import Scraper, _active_crawler_scope  # type: ignore[attr-defined]
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 from scrapy.pipelines import ItemPipelineManager
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
@@ -45,6 +46,13 @@ def is_one_off(spider: type[Spider], settings: BaseSettings) -> bool:
 def use_spider(crawler: Crawler, spider: Spider) -> None:
     """Crawl with a spider that is already built, so that its arguments could be checked first."""
     crawler._create_spider = lambda *_, **__: spider  # type: ignore[method-assign]
+
+
+def redirect_middleware(crawler: Crawler) -> RedirectMiddleware:
+    """Scrapy's, without its warning that no Referer will be sent on a redirect."""
+    middleware = RedirectMiddleware.from_crawler(crawler)
+    crawler.signals.disconnect(middleware._spider_opened, signals.spider_opened)
+    return middleware
 
 
 def intercept_handlers(

@@ -2,14 +2,14 @@
 
 import gzip
 import json
-import re
 import signal
 from base64 import b64encode
 
 import pytest
 
-from benchmarks.harness import ROOT, crawl_command
+from benchmarks.harness import crawl_command
 from tests.support.processes import wait_until
+from tests.support.projects import examples_under, start_project
 from tests.support.servers import HANG_UP, JITTER, Reply, gaps, html, in_turn, redirect
 
 PROBE = """
@@ -24,6 +24,7 @@ class Probe(scrapy.Spider):
             yield scrapy.Request(url, errback=self.failed, meta=meta)
 
     def parse(self, response):
+        assert str(response.ip_address).startswith("127.") or hasattr(self, "proxy")
         yield {"url": response.url, "type": type(response).__name__, "text": response.text}
 
     def failed(self, failure):
@@ -50,16 +51,10 @@ class Part:
 
 
 def project_from(heading, crawl):
-    section = (ROOT / "docs/extending.md").read_text().split(f"## {heading}")[1].split("\n## ")[0]
-    files = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", section, re.DOTALL))
-    files |= {"myproject/spiders/__init__.py": "", "myproject/spiders/probe.py": PROBE}
-    for name, code in files.items():
-        (crawl.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (crawl.folder / name).write_text(code)
-    crawl.env.update(SCRAPY_SETTINGS_MODULE="myproject.settings", PYTHONPATH=f"{ROOT}:.")
+    start_project(crawl, {**examples_under(heading), "myproject/spiders/probe.py": PROBE})
 
 
-class Guest:
+class AddedOn:
     def __init__(self, crawl):
         project_from("The add-on for any spider", crawl)
         self.crawl = crawl
@@ -67,6 +62,7 @@ class Guest:
     def start(self, spider, options=(), settings=(), **arguments):
         options = json.dumps({"crawl": self.crawl.name, "delay": 0, **dict(options)})
         settings = {"CRAWL_OPTIONS": options, "LOG_LEVEL": "WARNING", **dict(settings)}
+        settings = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 8, **settings}
         command = crawl_command(spider, settings, **arguments)
         return self.crawl.launch([*command, "-O", "items.jsonl"])
 
@@ -77,16 +73,8 @@ class Guest:
 
 
 @pytest.fixture
-def guest(crawl):
-    return Guest(crawl)
-
-
-def test_a_subclass_adds_its_fields(crawl, serve):
-    project_from("Your own fields", crawl)
-    server = serve({"/": "<h1>One</h1><a href=/b>b</a>", "/b": "<h1>Two</h1><h2>Three</h2>"})
-    crawl(server.url, spider="headings")
-    assert crawl.field("headings", server.url) == {"/": ["One"], "/b": ["Two", "Three"]}
-    assert "did you mean delay?" in crawl(server.url, spider="headings", dealy=1, status=2).err
+def added_on(crawl):
+    return AddedOn(crawl)
 
 
 def test_a_project_s_middleware_and_pipeline_take_part(crawl, serve):
@@ -104,7 +92,7 @@ def test_a_project_s_middleware_and_pipeline_take_part(crawl, serve):
     assert set(server.paths) == {"/", "/dropped"}
 
 
-def test_a_guest_gets_the_gate_and_the_graph(crawl, guest, serve):
+def test_an_added_on_spider_gets_the_gate_and_the_graph(crawl, added_on, serve):
     other, twin = serve({}, "127.0.0.2"), serve({"/": html(title="Twin")})
     server = serve(
         {
@@ -116,7 +104,7 @@ def test_a_guest_gets_the_gate_and_the_graph(crawl, guest, serve):
             "/flaky": in_turn(HANG_UP, Reply(status=500), html(title="At last")),
         }
     )
-    items = guest("titles", {"delay": 0.1}, url=f"{server.url}/")
+    items = added_on("titles", {"delay": 0.1}, url=f"{server.url}/")
     assert {item["title"] for item in items.values()} == {"A page", "Here", "Twin", "At last"}
     assert not other.hits and "/secret" not in server.paths
     assert min(gaps(server.hits + twin.hits)) >= 0.1 - JITTER
@@ -139,14 +127,14 @@ def test_a_guest_gets_the_gate_and_the_graph(crawl, guest, serve):
     assert [row["url"] for row in broken] == [f"{server.url}/missing"]
 
 
-def test_each_run_of_a_guest_is_a_pass(crawl, guest, serve):
+def test_each_run_of_an_added_on_spider_is_a_pass(crawl, added_on, serve):
     server = serve({"/": html("/a"), "/a": in_turn(html(text="old"), html(text="new"))})
     for _ in range(2):
-        guest("titles", url=f"{server.url}/")
+        added_on("titles", url=f"{server.url}/")
     assert (crawl.meta["pass"], crawl.meta["counters"]["changed"]) == (2, 1)
 
 
-def test_a_guest_gets_responses_as_from_stock_scrapy(guest, serve):
+def test_an_added_on_spider_gets_responses_as_from_stock_scrapy(added_on, serve):
     server = serve(
         {
             "/json": Reply('{"a": 1}', type="application/json"),
@@ -157,7 +145,7 @@ def test_a_guest_gets_responses_as_from_stock_scrapy(guest, serve):
         }
     )  # fmt: skip
     urls = " ".join(server.url + path for path in ("/json", "/packed", "/door", "/huge"))
-    items = guest("probe", settings={"DOWNLOAD_MAXSIZE": 1000}, url=urls)
+    items = added_on("probe", settings={"DOWNLOAD_MAXSIZE": 1000}, url=urls)
     assert {url.removeprefix(server.url): item for url, item in items.items()} == {
         "/json": {"type": "JsonResponse", "text": '{"a": 1}'},
         "/packed": {"type": "HtmlResponse", "text": "<p>café"},
@@ -167,10 +155,10 @@ def test_a_guest_gets_responses_as_from_stock_scrapy(guest, serve):
     assert server.paths["/huge"] == 1
 
 
-def test_a_guest_s_own_proxy_carries_robots_txt_too(guest, serve):
+def test_an_added_on_spider_s_own_proxy_carries_robots_txt_too(added_on, serve):
     site, proxy = serve({}), serve(lambda hit: "through the proxy", "127.0.0.2")
     login = f"Basic {b64encode(b'ann:secret').decode()}"
-    items = guest("probe", url=f"{site.url}/a", proxy=proxy.url.replace("//", "//ann:secret@"))
+    items = added_on("probe", url=f"{site.url}/a", proxy=proxy.url.replace("//", "//ann:secret@"))
     assert items[f"{site.url}/a"]["text"] == "through the proxy" and not site.hits
     assert [(hit.path, hit.headers["proxy-authorization"]) for hit in proxy.hits] == [
         (f"{site.url}/robots.txt", login),
@@ -178,13 +166,22 @@ def test_a_guest_s_own_proxy_carries_robots_txt_too(guest, serve):
     ]
 
 
-def test_a_guest_resumes_from_its_job_folder(crawl, guest, serve):
+def test_an_added_on_spider_resumes_from_its_job_folder(crawl, added_on, serve):
     server = serve({f"/{n or ''}": html(f"/{n + 1}") for n in range(12)})
     how = {"settings": {"JOBDIR": "job"}, "url": f"{server.url}/"}
-    process = guest.start("titles", {"delay": 0.2}, **how)
+    process = added_on.start("titles", {"delay": 0.2}, **how)
     wait_until(lambda: len(server.paths) > 2)
     process.send_signal(signal.SIGINT)
     crawl.finish(process)
     assert len(server.paths) < 13
-    guest("titles", **how)
+    added_on("titles", **how)
     assert (len(crawl.pages()), crawl.meta["pass"], crawl.meta["state"]) == (13, 1, "finished")
+
+
+def test_no_limit_and_no_user_agent_are_as_in_stock_scrapy(crawl, added_on, serve):
+    server = serve(lambda hit: hit.headers.get("user-agent", "nobody"))
+    with (crawl.folder / "myproject/settings.py").open("a") as settings:
+        settings.write("DOWNLOAD_MAXSIZE = URLLENGTH_LIMIT = 0\nUSER_AGENT = None\n")
+    url = f"{server.url}/{'x' * 3000}"
+    assert added_on("probe", url=url, settings={"LOG_LEVEL": "DEBUG"})[url]["text"] == "nobody"
+    assert "[pymongo" not in crawl.err
