@@ -128,8 +128,7 @@ def million_pages(folder):
         compare(client[NAME], uri, folder, 1_000_000)
 
 
-def questions_and_exports(folder):
-    """5,000 and 50,000 pages, each with 60 links and 300 words."""
+def time_commands(uri, folder, pages):
     exports = ("jsonl", "csv", "parquet", "graphml", "dot", "markdown")
     commands = {
         "analyze": ["analyze"],
@@ -143,21 +142,25 @@ def questions_and_exports(folder):
         "report": ["report", "-o", folder / "report.html"],
         **{name: ["export", "--format", name, "-o", folder / name] for name in exports},
     }
+    runs = {
+        name: measure([SCRAPY, command, NAME, *arguments, "-s", f"MONGO_URI={uri}"])
+        for name, (command, *arguments) in commands.items()
+    }
+    require(f"notice, {pages // 10:,} in all" in runs["audit"].output, "the audit's count")
+    size = os.path.getsize(folder / "report.html")
+    print(f"  {pages:,} pages; the report has {size / 1e6:.1f} MB")
+    report(runs, ratio=False)
+
+
+def questions_and_exports(folder):
+    """5,000 and 50,000 pages, each with 60 links and 300 words."""
     with database(folder / "data") as (client, uri):
         for pages in (5000, 50_000):
             for seed, name in enumerate((NAME, f"other-{NAME}")):
                 client.drop_database(name)
                 generate(client[name], pages, seed, links_each=60, with_text=True)
             client.admin.command("fsync")
-            runs = {
-                name: measure([SCRAPY, command, NAME, *arguments, "-s", f"MONGO_URI={uri}"])
-                for name, (command, *arguments) in commands.items()
-            }
-            planted = sum(number % 10 == 0 for number in range(pages))
-            require(f"notice, {planted:,} in all" in runs["audit"].output, "the audit's count")
-            size = os.path.getsize(folder / "report.html")
-            print(f"  {pages:,} pages; the report has {size / 1e6:.1f} MB")
-            report(runs, ratio=False)
+            time_commands(uri, folder, pages)
 
 
 CASES = [questions_and_exports, million_pages]

@@ -14,16 +14,16 @@ _BATCH = 1000
 
 
 async def scan(
-    table: Table, query: Document, fields: Iterable[str] | Document
+    table: Table, query: Document, fields: Iterable[str] | Document, *stages: Document
 ) -> AsyncIterator[list[Document]]:
-    """The matching documents in batches. `fields` are names, or a `$project` stage."""
-    async with aclosing(scan_lazily(table, query, fields)) as batches:
+    """The matching documents in batches. `fields` are names, or a `$project` before `stages`."""
+    async with aclosing(scan_lazily(table, query, fields, *stages)) as batches:
         async for batch in batches:
             yield list(batch)
 
 
 async def scan_lazily(
-    table: Table, query: Document, fields: Iterable[str] | Document
+    table: Table, query: Document, fields: Iterable[str] | Document, *stages: Document
 ) -> AsyncGenerator[Iterator[Document]]:
     """The same, decoding each document when it is asked for.
 
@@ -31,7 +31,7 @@ async def scan_lazily(
     times as fast. A cursor cannot be taken up again, so an outage ends the scan with an error.
     """
     projection = fields if isinstance(fields, dict) else dict.fromkeys(fields, True)
-    pipeline: list[Document] = [{"$match": query}, {"$project": projection}]
+    pipeline: list[Document] = [{"$match": query}, {"$project": projection}, *stages]
     try:
         cursor = await table.collection.aggregate_raw_batches(pipeline, batchSize=_BATCH)
         cursor.batch_size(_BATCH)

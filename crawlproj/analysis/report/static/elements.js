@@ -27,6 +27,7 @@ function slug(title) {
 
 function format(value) {
   if (typeof value !== "number") return value ?? "";
+  if (Number.isInteger(value) && Math.abs(value) < 1000) return `${value}`; // far faster
   return (Math.abs(value) < 100 ? SMALL_NUMBERS : LARGE_NUMBERS).format(value);
 }
 
