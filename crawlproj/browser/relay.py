@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 from dataclasses import dataclass, field
+from functools import partial
 
-from cachetools import LRUCache
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 
-from crawlproj.fetch.handler import header
+from crawlproj.browser.cache import PartCache
 from crawlproj.fetch.tickets import Purpose, Ticket, request_with, turn_of
 from crawlproj.middlewares.actions import ActionMiddleware
 from crawlproj.runtime.refusals import FetchError, LeftOut, Postponed, Refused
@@ -19,7 +18,6 @@ from crawlproj.web.responses import is_html
 from crawlproj.web.urls import key_of, origin_of, path_and_query, resolve, split_credentials
 from crawlproj.web.writes import is_analytics, is_any_visitors_write, write_rule
 
-_CACHE_BYTES = 32 * 1024 * 1024
 _CACHED_KINDS = ("Script", "Stylesheet", "Image", "Font")
 PICTURE_KINDS = ("Image", "Font")
 SENT_KINDS = (
@@ -51,6 +49,7 @@ class Scene:
     owes_turn: bool = False
     status: int = 200
     blocked: list[Document] = field(default_factory=list)
+    refused: list[Document] = field(default_factory=list)  # by robots.txt or the guard
     errors: list[Document] = field(default_factory=list)
     navigations: list[str] = field(default_factory=list)  # those that were not let through
     incomplete: bool = False
@@ -86,10 +85,7 @@ class Relay:
         self._run = run
         self._options = run.options
         self._actions = ActionMiddleware.from_crawler(run.crawler)
-        self._cache: LRUCache[str, Response] = LRUCache(
-            _CACHE_BYTES, lambda response: len(response.body) + 2048
-        )
-        self._caching: dict[str, asyncio.Event] = {}
+        self._cache = PartCache()
 
     def holds_back(self, scene: Scene, method: str, url: str, rule: str | None = None) -> bool:
         """Decide on a write, and list it."""
@@ -130,19 +126,8 @@ class Relay:
             return None
         if asked.kind not in _CACHED_KINDS or asked.method != "GET":
             return await self._send(scene, asked)
-        while (fetching := self._caching.get(url)) is not None:
-            await fetching.wait()
-        # By the page's address too, or a public page could read a private one's scripts.
-        key = f"{scene.address} {url}"
-        if (response := self._cache.get(key)) is None:
-            self._caching[url] = asyncio.Event()
-            try:
-                response = await self._send(scene, asked)
-            finally:
-                self._caching.pop(url).set()
-            if response and _may_keep(response):
-                self._cache[key] = Response(url, headers=response.headers, body=response.body)
-        return response
+        send = partial(self._send, scene, asked)
+        return await self._cache.get(scene.address, url, asked.headers, send)
 
     def _is_wanted(self, scene: Scene, asked: Asked) -> bool:
         if asked.is_main and not scene.may_navigate:
@@ -180,7 +165,7 @@ class Relay:
             takes_turn=navigates or scene.owes_turn,
             body_limit=self._limit_for_document if navigates else None,
         )
-        meta = {"dont_merge_cookies": scene.may_navigate}  # a reset must forget the cookies
+        meta = {"dont_merge_cookies": True}  # the tab has its cookies
         scene.owes_turn = False
         headers = {
             name.title(): value
@@ -196,10 +181,14 @@ class Relay:
         except Refused as refusal:
             if refusal.skipped == "action":
                 self.holds_back(scene, asked.method, asked.url, refusal.rule)
+            else:
+                scene.note(scene.refused, url=key_of(asked.url), reason=refusal.skipped)
             return None
         except (LeftOut, Postponed, RuntimeError):  # the last is Scrapy's, once it is closing
             return None
         except FetchError as error:
+            if error.skipped:  # without its robots.txt, a host is closed
+                scene.note(scene.refused, url=key_of(asked.url), reason=error.skipped)
             self._note_failure(scene, asked, error.reason, passing=True)
             return None
         finally:
@@ -227,15 +216,3 @@ class Relay:
             scene.errors, kind="request", message=f"{asked.method} {key_of(asked.url)}: {outcome}"
         )
         scene.incomplete |= passing and origin_of(asked.url) == scene.origin
-
-
-def _may_keep(response: Response) -> bool:
-    control = (header(response, b"Cache-Control") or "").lower()
-    small = len(response.body) < _CACHE_BYTES // 4
-    return (
-        response.status == 200
-        and small
-        and not response.flags
-        and "no-store" not in control
-        and not header(response, b"Set-Cookie")
-    )

@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from html import escape
+from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy.http import HtmlResponse
 
 from crawlproj.browser.chromium import Chromium
-from crawlproj.browser.relay import Scene
-from crawlproj.browser.tab import TabLost
+from crawlproj.browser.cookies import lend_cookies, take_cookies_back
+from crawlproj.browser.relay import MAX_NOTES, Scene
+from crawlproj.browser.tab import Tab, TabLost
+from crawlproj.fetch.access import Access
 from crawlproj.fetch.tickets import address_of
-from crawlproj.web.urls import origin_of, resolve
+from crawlproj.web.urls import key_of, origin_of, resolve, resolve_key
 
 if TYPE_CHECKING:
+    from crawlproj.browser.settling import Event
     from crawlproj.runtime.run import Run
+    from crawlproj.store.connection import Document
 
 _ATTEMPTS = 2
-_MAX_SCROLLS = 1000
+_SETTLINGS_TO_REVEAL = 6  # the time for scrolling and clicking, in CRAWL_SETTLE_SECONDS
 
 
 class Rendering(NamedTuple):
     response: HtmlResponse | None
     error: str | None
     asks_to_log_in: bool = False
+    reloads: bool = False  # the page asked to be loaded again
+    sets_cookie: bool = False
+    is_cut: bool = False  # scrolling or clicking would have shown more
+    unloaded: Sequence[Document] = ()  # what the page asked for, and we refused
+    anchor_parameters: Sequence[str] = ()
 
 
 async def render(run: Run, url: str, response: HtmlResponse, *, spare: bool = False) -> Rendering:
@@ -31,7 +42,8 @@ async def render(run: Run, url: str, response: HtmlResponse, *, spare: bool = Fa
     outcome = Rendering(None, None)
     for _ in range(_ATTEMPTS):
         try:
-            outcome = await _render_once(run, url, response, spare)
+            async with Chromium.from_crawler(run.crawler).tab(spare=spare) as tab:
+                outcome = await _render_in(tab, run, url, response)
             if not outcome.error:
                 break
         except TabLost as lost:
@@ -41,26 +53,56 @@ async def render(run: Run, url: str, response: HtmlResponse, *, spare: bool = Fa
     return outcome
 
 
-async def _render_once(run: Run, url: str, response: HtmlResponse, spare: bool) -> Rendering:
-    scene = Scene(origin_of(url), address_of(response), document=response)
-    limit = run.config.max_bytes
-    async with Chromium.from_crawler(run.crawler).tab(spare=spare) as tab:
-        await tab.load(url, scene)
-        answer = await tab.call("markup", limit=limit)
-        scene.acting = True
-        for _ in range(_MAX_SCROLLS):
-            if "html" not in answer:
-                answer = await tab.call("markup", limit=limit, scroll=True, step=True)
+async def _render_in(tab: Tab, run: Run, url: str, response: HtmlResponse) -> Rendering:
+    access = Access.from_crawler(run.crawler)
+    loan = await lend_cookies(access, tab, url)
+    document = response.copy()
+    if access.keeps_cookies:
+        document.headers.pop(b"Set-Cookie", None)  # the jar has these, or newer ones
+    scene, answer = await _load_and_reveal(tab, run, url, document)
+    sets_cookie = await take_cookies_back(access, tab, loan)
+    if _reloads(scene, url) and not access.cookies_for(url):
+        # The server would answer the same, so what the page waits for is in the tab's storage.
+        scene, answer = await _load_and_reveal(tab, run, url, document)
     # Where a script tried to go is a link like any other.
     moves = "".join(
         f'<a rel="refresh" href="{escape(target)}"></a>' for target in scene.navigations[:100]
     )
-    body = (str(answer.get("html", "")) + moves).encode(errors="replace")
-    rendered = HtmlResponse(
-        resolve(str(answer.get("url"))) or url,
-        body=body,
-        encoding="utf-8",
-        request=response.request,
+    body = str(answer.get("html", "")) + (moves and f"<nav>{moves}</nav>")
+    held_back = ({"url": write["url"], "reason": "write"} for write in scene.blocked)
+    anchors = answer.get("anchors")
+    return Rendering(
+        HtmlResponse(
+            resolve(str(answer.get("url"))) or url,
+            body=body.encode(errors="replace"),
+            encoding="utf-8",
+            request=response.request,
+        ),
+        error="a request failed while rendering" if scene.incomplete else None,
+        asks_to_log_in=scene.unauthorised or bool(answer.get("password")),
+        reloads=_reloads(scene, url),
+        sets_cookie=sets_cookie,
+        is_cut=bool(answer.get("cut")),
+        unloaded=[*scene.refused, *held_back][:MAX_NOTES],
+        anchor_parameters=[str(name)[:50] for name in anchors[:5]] if type(anchors) is list else (),
     )
-    error = "a request failed while rendering" if scene.incomplete else None
-    return Rendering(rendered, error, scene.unauthorised or bool(answer.get("password")))
+
+
+async def _load_and_reveal(
+    tab: Tab, run: Run, url: str, document: HtmlResponse
+) -> tuple[Scene, Event]:
+    scene = Scene(origin_of(url), address_of(document), document=document)
+    asked = {"limit": run.config.max_bytes, "expand": run.options.expand}
+    await tab.load(url, scene)
+    answer = await tab.call("markup", act=None, **asked)
+    scene.acting = True
+    deadline = monotonic() + _SETTLINGS_TO_REVEAL * run.config.settle_seconds
+    while "html" not in answer and monotonic() < deadline:
+        answer = await tab.call("markup", act=None, step=True, **asked)
+    if "html" not in answer:
+        answer = await tab.ask_now("markup", stop=True, **asked)
+    return scene, answer
+
+
+def _reloads(scene: Scene, url: str) -> bool:
+    return key_of(url) in map(resolve_key, scene.navigations)

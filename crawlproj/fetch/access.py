@@ -22,7 +22,7 @@ class Access(Shared):
         super().__init__(crawler)
         self._run = Run.from_crawler(crawler)
         # Under the add-on, Scrapy's middleware keeps the cookies, in the spider's own jars.
-        self._keeps_cookies = self._run.has_frontier and crawler.settings.getbool("COOKIES_ENABLED")
+        self.keeps_cookies = self._run.has_frontier and crawler.settings.getbool("COOKIES_ENABLED")
         saved = (self._run.options.storage_state or {}).get("cookies", [])
         self._jar = CookieJar(map(Cookie.from_browser, saved))
         self._given_cookies = _pairs(self._run.config.cookies or "")
@@ -78,7 +78,7 @@ class Access(Shared):
         self.keep_cookies(filter(None, (parse_cookie(text, url, time()) for text in texts)))
 
     def keep_cookies(self, cookies: Iterable[Cookie]) -> None:
-        for cookie in cookies if self._keeps_cookies else ():
+        for cookie in cookies if self.keeps_cookies else ():
             self._jar.store(cookie, time())
 
 

@@ -62,7 +62,7 @@ def test_links_that_scripts_add_are_found(crawl, serve):
         "/inner",
         "/in-frame",
     }
-    assert 3 < len(scrolled) < 20
+    assert 10 < len(scrolled) < 40 and crawl.pages(server.url)["/"]["cut"] == "scrolling"
     assert (
         server.paths["/"] == 1
         and "/picture.png" not in server.paths

@@ -145,8 +145,8 @@ function anchorParameters() {
 function markupWithAllLinks(limit) {
   gatherLinks(document, true);
   const opened = popups.filter(Boolean).map((href) => Object.assign(document.createElement("a"), { href }).outerHTML);
-  const extra = [...extraLinks.values(), ...opened].join("");
-  return ((document.documentElement?.outerHTML ?? "") + extra).slice(0, limit).toWellFormed();
+  const extra = [...extraLinks.values(), ...opened].join(""); // in a nav, which is no part of the text
+  return ((document.documentElement?.outerHTML ?? "") + (extra && `<nav>${extra}</nav>`)).slice(0, limit).toWellFormed();
 }
 
 // The page's markup, or a request to be asked again. Only with `step` is the page touched.
@@ -166,41 +166,4 @@ async function readMarkup({ limit, expand, step, stop }) {
     anchors: anchorParameters(),
     password: showsPassword(),
   };
-}
-
-const MAX_SCROLLS = 12;
-let scrolls = 0;
-let lastExtent = "";
-const nextFrame = () =>
-  new Promise((resolve) => {
-    requestAnimationFrame(() => native.setTimeout(resolve, 0));
-    native.setTimeout(resolve, 200);
-  });
-
-function scrollables() {
-  const page = document.scrollingElement;
-  const boxes = [...scrollTargets].filter((t) => t instanceof Element && t.scrollHeight > t.clientHeight);
-  const pageListens = window.onscroll || document.onscroll || scrollTargets.has(window) || scrollTargets.has(document);
-  if (pageListens && page?.scrollHeight > innerHeight) boxes.push(page);
-  return boxes;
-}
-
-// Scrolls once more, unless the last time brought nothing.
-async function scrollOn() {
-  const boxes = scrollables();
-  gatherLinks(document, false); // a long list may drop rows as they scroll away
-  const extent = `${extraLinks.size} ${boxes.map((box) => box.scrollHeight)} ${watched.size}`;
-  if (extent === lastExtent || scrolls++ >= MAX_SCROLLS) return false;
-  lastExtent = extent;
-  await nextFrame();
-  for (const element of [...watched].slice(-20)) {
-    const { top, bottom } = element.getBoundingClientRect();
-    if (element.isConnected && (top >= innerHeight || bottom < 0)) {
-      element.scrollIntoView({ behavior: "instant" });
-      await nextFrame();
-    }
-  }
-  for (const box of boxes) box.scrollTo({ top: box.scrollHeight, behavior: "instant" });
-  await nextFrame();
-  return true;
 }

@@ -1,0 +1,137 @@
+"""Pages that show their links only after a cookie, a scroll or a click, and what they lack."""
+
+from tests.support.apps import data, page, script
+from tests.support.servers import Reply, html, redirect
+
+ADD = "const add = (href, to = document.body) => to.append(Object.assign(document.createElement('a'), {href, text: href}));"
+ROWS = """const draw = (top, height) => { $('rows').innerHTML = '';
+  for (let n = Math.max(0, Math.floor(top / 40)); n < Math.min(100, (top + height) / 40); n++) add(`/to/${n}`, $('rows')) };"""
+TALL = '<div style="height: 4000px"><div id=rows style="position: sticky; top: 0"></div></div>'
+BOX = f'<div id=box style="height: 300px; overflow: auto">{TALL}</div>'
+IN_BOX = "() => draw($('box').scrollTop, 300)"
+HUNDRED = {f"/to/{n}" for n in range(100)}
+
+
+def links_by_page(crawl, server):
+    return {
+        path: {link["url"].removeprefix(server.url) for link in page["links"]}
+        for path, page in crawl.pages(server.url).items()
+    }
+
+
+def seeds(server, paths):
+    return " ".join(server.url + path for path in paths)
+
+
+def test_scrolling_and_expanding_find_every_row(crawl, serve):
+    more = "let n = 0; $('more').onclick = async () => { await fetch('/rows'); for (const _ of Array(4)) add(`/to/${n++}`); if (n == 100) $('more').remove() };"
+    lists = {
+        "/window": page(TALL, ADD + ROWS + "(onscroll = () => draw(scrollY, innerHeight))()"),
+        "/box": page(BOX, ADD + ROWS + f"$('box').addEventListener('scroll', {IN_BOX}); draw(0, 300)"),
+        "/debounced": page(BOX, ADD + ROWS + f"let t; $('box').onscroll = () => {{ clearTimeout(t); t = setTimeout({IN_BOX}, 30) }}; draw(0, 300)"),
+        "/observed": page(
+            "".join(f'<div style="height: 60px" id={n}></div>' for n in range(100)),
+            ADD + "const o = new IntersectionObserver(all => all.forEach(({target, isIntersecting}) => isIntersecting ? add(`/to/${target.id}`, target) : target.replaceChildren())); document.querySelectorAll('div').forEach(row => o.observe(row))",
+        ),
+        "/more": page("<button id=more>More</button>", ADD + more),
+        "/consent": page(
+            "<button id=yes>Accept</button><button id=more hidden>More</button>",
+            ADD + more + "$('yes').onclick = () => $('more').hidden = false",
+        ),
+    }  # fmt: skip
+    others = {
+        "/scriptless": '<a href="/to/0">0</a><button id=more onclick="this.outerHTML = \'<a href=/to/1>1</a>\'">More</button>',
+        "/write": page("<button id=more>More</button>", "$('more').onclick = () => fetch('/save', {method: 'POST'})"),
+    }  # fmt: skip
+    server = serve({**lists, **others, "/rows": data([])})
+    crawl(seeds(server, lists | others), depth=0, expand="#yes, #more", sitemaps="false")
+    assert links_by_page(crawl, server) == {
+        **dict.fromkeys(lists, HUNDRED),
+        "/scriptless": {"/to/0", "/to/1"},
+        "/write": set(),
+    }
+    assert set(crawl.field("cut").values()) == {None} and "/save" not in server.paths
+    unloaded = crawl.field("unloaded", server.url)["/write"]
+    assert unloaded == [{"url": f"{server.url}/save", "reason": "write"}]
+
+
+def behind_cookie(name, stub):
+    real = html("/to/real", title="Real")
+    return lambda hit: real if f"{name}=1" in hit.headers.get("cookie", "") else stub
+
+
+def test_the_page_behind_a_reloading_stub_is_stored(crawl, serve):
+    wordy = "<a href=/to/help>Help</a>" + "Checking your browser. " * 20
+    stubs = {
+        "/now": behind_cookie("a", page("", "document.cookie = 'a=1'; location.reload()")),
+        "/late": behind_cookie("b", page("", "document.cookie = 'b=1'; setTimeout(() => location.reload(), 5000)")),
+        **{f"/wordy/{n}": behind_cookie("c", page(wordy, "document.cookie = 'c=1'; location.href = location.href")) for n in range(4)},
+        "/stored": page("", ADD + "if (sessionStorage.seen) { add('/to/real'); document.title = 'Real' } else { sessionStorage.seen = 1; location.reload() }"),
+    }  # fmt: skip
+    endless = page("", "document.cookie = 'd=' + Math.random(); location.reload()")
+    server = serve({**stubs, "/endless": endless})
+    pages = crawl(seeds(server, [*stubs, "/endless"]), depth=0, sitemaps="false").pages(server.url)
+    assert pages.pop("/endless")["error"] == "the page keeps reloading itself"
+    assert {path: (page["title"], page["error"]) for path, page in pages.items()} == dict.fromkeys(
+        stubs, ("Real", None)
+    )
+    assert (server.paths["/now"], server.paths["/endless"]) == (2, 3)
+
+
+def test_the_browser_shares_the_jar(crawl, serve):
+    given = ["seen=1", "hidden=2; HttpOnly", "gone=3", "odd=\ttab\there", "__Http-x=1", b"raw=\xff"]
+    source = "document.title = document.cookie; document.cookie = 'made=4'; document.cookie = 'gone=; max-age=0'; fetch('/api').then(() => add('/plain'));"
+    other = serve({"/api": data(1)})
+    server = serve(
+        {
+            "/": redirect("/app", **{"Set-Cookie": given}),
+            "/app": page(
+                "", ADD + source + f"fetch('{other.url}/api', {{credentials: 'include'}})"
+            ),
+            "/api": Reply(headers={"Set-Cookie": "fetched=5"}),
+            "/plain": html(),
+        }
+    )
+    pages = crawl(server.url, settings={"CRAWL_COOKIES": "mine=0"}).pages(server.url)
+    shown = set(pages["/app"]["title"].split("; "))
+    assert {"seen=1", "gone=3", "mine=0"} <= shown and "hidden=2" not in shown
+    assert "hidden=2" in server.hits_of("/api")[0].headers["cookie"]
+    sent = set(server.hits_of("/plain")[0].headers["cookie"].split("; "))
+    assert {"mine=0", "seen=1", "hidden=2", "made=4", "fetched=5", "raw=\xff"} <= sent
+    assert "gone=3" not in sent and "mine" not in other.hits_of("/api")[0].headers["cookie"]
+
+
+def test_refused_parts_are_recorded_and_cached_ones_respect_vary(crawl, serve):
+    def by_referer(hit):
+        source = ADD + f"add('/to{hit.headers['referer'].removeprefix(server.url)}')"
+        return Reply(source, type="text/javascript", headers={"Vary": "Accept-Encoding, Referer"})
+
+    varying = page(
+        "", head="<script defer src=/same.js></script><script defer src=/vary.js></script>"
+    )
+    pages = {
+        "/a": varying,
+        "/b": varying,
+        "/bundle": page("", head="<script src=/closed/app.js></script>"),
+        "/call": page("", "fetch('/closed/api')"),
+    }
+    robots = "User-agent: *\nDisallow: /closed"
+    server = serve({**pages, "/vary.js": by_referer, "/same.js": script(""), "/robots.txt": robots})
+    found = links_by_page(crawl(seeds(server, pages), depth=0, sitemaps="false"), server)
+    assert (found["/a"], found["/b"], server.paths["/same.js"]) == ({"/to/a"}, {"/to/b"}, 1)
+    assert crawl.field("unloaded", server.url) == {
+        "/a": None,
+        "/b": None,
+        "/bundle": [{"url": f"{server.url}/closed/app.js", "reason": "robots"}],
+        "/call": [{"url": f"{server.url}/closed/api", "reason": "robots"}],
+    }
+    assert "rendering" in crawl.meta["gaps"]
+
+
+def test_a_heading_within_a_route_is_no_page(crawl, serve):
+    source = """const route = location.hash.split('?')[0] || '#/';
+    document.body.innerHTML = ['intro', 'setup'].map(id => `<h2 id=${id}><a href="${route}?id=${id}">${id}</a></h2>`).join('');
+    ['#/guide', '#/api?id=setup', '#/faq#why', '#/item?id=7', '#/list?sort=name'].forEach(href => add(href))"""
+    server = serve({"/": page("", ADD + source)})
+    routes = {"/", "/#/guide", "/#/api", "/#/faq", "/#/item?id=7", "/#/list?sort=name"}
+    assert crawl(server.url).pages(server.url).keys() - {"/#/item", "/#/list"} == routes
