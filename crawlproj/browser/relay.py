@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from crawlproj.browser.cache import PartCache
 from crawlproj.fetch.tickets import Purpose, Ticket, request_with, turn_of
 from crawlproj.middlewares.actions import ActionMiddleware
-from crawlproj.runtime.refusals import FetchError, LeftOut, Postponed, Refused
+from crawlproj.runtime.refusals import FetchError, LeftOut, Postponed, Refused, RobotsUnavailable
 from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.web.responses import is_html
@@ -187,8 +187,8 @@ class Relay:
         except (LeftOut, Postponed, RuntimeError):  # the last is Scrapy's, once it is closing
             return None
         except FetchError as error:
-            if error.skipped:  # without its robots.txt, a host is closed
-                scene.note(scene.refused, url=key_of(asked.url), reason=error.skipped)
+            if isinstance(error, RobotsUnavailable):  # without its robots.txt, a host is closed
+                scene.note(scene.refused, url=key_of(asked.url), reason="robots")
             self._note_failure(scene, asked, error.reason, passing=True)
             return None
         finally:

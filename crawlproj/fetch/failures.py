@@ -26,8 +26,6 @@ _OUR_FAILURES = {
     pycurl.E_SSL_CACERT_BADFILE: "the certificate authorities could not be read",
     pycurl.E_COULDNT_RESOLVE_PROXY: "proxy: name not resolved",
 }
-# Of this machine's network, such as one without IPv6: the site may be well.
-_NO_WAY_THERE = (errno.ENETUNREACH, errno.EAFNOSUPPORT, errno.EACCES, errno.EPERM)
 _CLOSED = (pycurl.E_GOT_NOTHING, pycurl.E_RECV_ERROR, pycurl.E_SEND_ERROR, pycurl.E_PARTIAL_FILE)
 # These may follow a send too, when libcurl repeats a request on a new connection.
 _NOT_CONNECTED = (
@@ -50,7 +48,7 @@ def explain(error: pycurl.error, curl: pycurl.Curl, *, is_sent: bool, by_proxy: 
     """For a transfer that ended before a response's head had come."""
     code, text = error.args[0], str(error.args[1])
     system_error = curl.getinfo(pycurl.OS_ERRNO) or next(
-        (number for number in (*_OUR_ERRORS, *_NO_WAY_THERE) if os.strerror(number) in text), 0
+        (number for number in _OUR_ERRORS if os.strerror(number) in text), 0
     )
     if system_error in _OUR_ERRORS:
         return FetchError(os.strerror(system_error).lower(), Trouble.OURS)
@@ -75,7 +73,8 @@ def explain(error: pycurl.error, curl: pycurl.Curl, *, is_sent: bool, by_proxy: 
         # Browsers still talk to servers without RFC 5746, which OpenSSL refuses.
         is_ours = "legacy renegotiation" in reason
         return FetchError(f"TLS failed: {reason}", Trouble.UNREACHABLE, inconclusive=is_ours)
-    return FetchError(reason, Trouble.UNREACHABLE, inconclusive=system_error in _NO_WAY_THERE)
+    # Only a refusal shows that nothing is there. Silence may be our own network's doing.
+    return FetchError(reason, Trouble.UNREACHABLE, inconclusive=system_error != errno.ECONNREFUSED)
 
 
 def refused_by_proxy(status: int) -> FetchError:

@@ -14,7 +14,7 @@ from scrapy.http import Headers, HtmlResponse, Response
 from crawlproj.fetch.access import Access
 from crawlproj.fetch.client import Client, Outgoing
 from crawlproj.fetch.decoding import ACCEPTED_ENCODINGS
-from crawlproj.fetch.dns import real_ip
+from crawlproj.fetch.dns import Resolver, real_ip
 from crawlproj.fetch.failures import explain, refused_by_proxy
 from crawlproj.fetch.reception import TIMED_OUT as TIMED_OUT
 from crawlproj.fetch.reception import TOO_LARGE as TOO_LARGE
@@ -30,7 +30,7 @@ from crawlproj.runtime.refusals import FetchError, Trouble
 from crawlproj.runtime.run import Run
 from crawlproj.web.networks import parse_address
 from crawlproj.web.responses import REDIRECTS, is_html
-from crawlproj.web.urls import origin_of
+from crawlproj.web.urls import hostname_of, origin_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -90,7 +90,7 @@ class HttpHandler(Shared):
         self._access.add_to(headers, url, uses_jar=not meta.get("dont_merge_cookies"))
         proxy, ip = meta.get("proxy") or self._config.proxy, real_ip(turn.address.ip)
         if not (proxy or ip):
-            raise FetchError("name not resolved", Trouble.UNREACHABLE)
+            raise Resolver.from_crawler(self.crawler).failure_for(hostname_of(url))
         seconds = meta.get("download_timeout", self._config.response_seconds)
         return Outgoing(request.method, url, headers, request.body, ip or "", proxy, seconds)
 

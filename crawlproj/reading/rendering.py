@@ -10,26 +10,26 @@ from scrapy.http import HtmlResponse
 
 from crawlproj.fetch.access import Access
 from crawlproj.fetch.handler import header
+from crawlproj.reading.login import LoginWatch
 from crawlproj.reading.sampling import Sampler
-from crawlproj.reading.sandbox import TooCostly
+from crawlproj.reading.sandbox import TooCostly, shared_sandbox
 from crawlproj.runtime.refusals import Postponed
 from crawlproj.store.entries import RENDER
+from crawlproj.store.script_groups import UNCHECKED
 from crawlproj.web.routes import without_anchor
 from crawlproj.web.scripts import has_match
 from crawlproj.web.urls import key_of, origin_of
-from crawlproj.workers.scheduler import FrontierScheduler
 
 if TYPE_CHECKING:
     from crawlproj.browser.render import Rendering
+    from crawlproj.frontier.interface import Frontier
     from crawlproj.frontier.window import Visit
     from crawlproj.items import Page
     from crawlproj.reading.reader import Reader
     from crawlproj.runtime.run import Run
     from crawlproj.web.html import Markup
     from crawlproj.web.links import Link
-    from crawlproj.workers.worker import Worker
 
-UNCHECKED = "unchecked"  # the script group of a page that was crawled without a browser
 _MAX_WAITING_BYTES = 32 * 1024 * 1024
 _BYTES_PER_WAITING_PAGE = 64 * 1024
 _MAX_RELOADS = 2
@@ -46,11 +46,11 @@ def _is_dead_end(page: Page) -> bool:
 
 
 class Renderer:
-    def __init__(self, run: Run, worker: Worker, reader: Reader) -> None:
+    def __init__(self, run: Run, frontier: Frontier, reader: Reader) -> None:
         self._run = run
-        self._worker = worker
+        self._frontier = frontier
         self._reader = reader
-        self._sampler = Sampler(worker)
+        self._sampler = Sampler(frontier)
         self._rendering = 0
         self._waiting_bytes = 0
         self._lacks_browser = False
@@ -112,7 +112,7 @@ class Renderer:
         return result
 
     async def _has_match(self, response: HtmlResponse, selector: str) -> bool:
-        sandbox = FrontierScheduler.from_crawler(self._run.crawler).sandbox
+        sandbox = shared_sandbox(self._run.crawler)
         seconds, content_type = self._run.config.parse_seconds, header(response, b"Content-Type")
         try:
             return await sandbox.call(seconds, has_match, response.body, content_type, selector)
@@ -129,13 +129,14 @@ class Renderer:
             rendering = await self._run.unless_stopping(render(self._run, page["url"], response))
         except NoBrowser as failure:
             Chromium.from_crawler(self._run.crawler).do_without(failure)
-            self._worker.journal.note_gap("browser")
+            self._frontier.journal.note_gap("browser")
             self._lacks_browser = True
             return None
         finally:
             self._rendering -= 1
         if rendering.asks_to_log_in and self._run.options.storage_state:
-            confirming = self._worker.login.confirm(visit.turn.address.ip, in_browser=True)
+            login = LoginWatch.from_crawler(self._run.crawler)
+            confirming = login.confirm(visit.turn.address.ip, in_browser=True)
             await self._run.unless_stopping(confirming)
         return rendering
 
@@ -150,8 +151,8 @@ class Renderer:
         if rendering.is_cut:
             page["cut"] = page["cut"] or "scrolling"
         self._drop_anchors(page, rendering.anchor_parameters)
-        if rendering.error or (rendering.unloaded and _is_dead_end(page)):
-            self._worker.journal.note_gap("rendering")
+        if rendering.unloaded and _is_dead_end(page):
+            self._frontier.journal.note_gap("rendering")
         if rendering.error and visit.stored:  # a passing failure erases nothing, and is no change
             page.add_links(visit.stored["links"], self._run.config.max_links)
             page["rendered_hash"] = visit.stored.get("rendered_hash")
@@ -164,10 +165,11 @@ class Renderer:
         if any("#" in link["url"] for link in page["links"]):
             links: dict[str, Link] = {}
             for link in page["links"]:
-                document, is_route, _ = (url := link["url"]).partition("#")
+                document, is_route, _ = link["url"].partition("#")
                 if is_route:
-                    url = without_anchor(url, self._anchor_parameters.get(document, ()))
-                links.setdefault(url, {**link, "url": url})
+                    names = self._anchor_parameters.get(document, ())
+                    link["url"] = without_anchor(link["url"], names)
+                links.setdefault(link["url"], link)
             page["links"] = list(links.values())
 
     def _is_stub(self, visit: Visit, page: Page, plain: Markup, rendering: Rendering) -> bool:
@@ -180,5 +182,4 @@ class Renderer:
             return True
         if rendering.reloads and _is_dead_end(page):
             page["error"] = page["error"] or "the page keeps reloading itself"
-            self._worker.journal.note_gap("rendering")
         return False

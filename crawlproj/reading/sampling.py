@@ -19,7 +19,7 @@ from crawlproj.web.scripts import Scripts, url_pattern
 from crawlproj.web.urls import origin_of
 
 if TYPE_CHECKING:
-    from crawlproj.workers.worker import Worker
+    from crawlproj.frontier.interface import Frontier
 
 _EARLY_SAMPLES = (1, 8, 64)
 _SAMPLE_EVERY = 256
@@ -39,8 +39,8 @@ class Group:
 
 
 class Sampler:
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier = frontier
         self._groups: LRUCache[str, Group] = LRUCache(_GROUPS_KEPT)
         self._idle_variants: LRUCache[str, int] = LRUCache(_GROUPS_KEPT)
 
@@ -61,7 +61,7 @@ class Sampler:
         number = group.pages
         try:
             if number == 1:
-                group.needs_browser = await self._worker.store.script_groups.needs_browser(
+                group.needs_browser = await self._frontier.store.script_groups.needs_browser(
                     group.name
                 )
             else:
@@ -84,10 +84,10 @@ class Sampler:
             return
         group.needs_browser = True
         group.decided.set()
-        worker = self._worker
+        frontier = self._frontier
         for _ in range(2):  # the second takes in pages that were on their way to the first
-            await worker.journal.flush()
-        async for urls in worker.store.script_groups.unrendered(group.name, worker.pass_number):
-            worker.intake.add(urls, _BACKFILL)
-            await worker.journal.flush()
-        await worker.store.script_groups.require_browser(group.name)
+            await frontier.journal.flush()
+        async for urls in frontier.store.script_groups.unrendered(group.name, frontier.pass_number):
+            frontier.intake.add(urls, _BACKFILL)
+            await frontier.journal.flush()
+        await frontier.store.script_groups.require_browser(group.name)

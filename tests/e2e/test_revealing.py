@@ -130,8 +130,8 @@ def test_refused_parts_are_recorded_and_cached_ones_respect_vary(crawl, serve):
 
 def test_a_heading_within_a_route_is_no_page(crawl, serve):
     source = """const route = location.hash.split('?')[0] || '#/';
-    document.body.innerHTML = ['intro', 'setup'].map(id => `<h2 id=${id}><a href="${route}?id=${id}">${id}</a></h2>`).join('');
+    if (!/item|list/.test(route)) document.body.innerHTML = ['intro', 'setup'].map(id => `<h2 id=${id}><a href="${route}?id=${id}">${id}</a></h2>`).join('');
     ['#/guide', '#/api?id=setup', '#/faq#why', '#/item?id=7', '#/list?sort=name'].forEach(href => add(href))"""
     server = serve({"/": page("", ADD + source)})
     routes = {"/", "/#/guide", "/#/api", "/#/faq", "/#/item?id=7", "/#/list?sort=name"}
-    assert crawl(server.url).pages(server.url).keys() - {"/#/item", "/#/list"} == routes
+    assert crawl(server.url).pages(server.url).keys() == routes
