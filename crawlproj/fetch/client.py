@@ -48,6 +48,7 @@ class Client:
         template.unsetopt(pycurl.CAPATH)
         template.setopt(pycurl.PROXY, "")  # neither this nor the next comes from the environment
         template.setopt(pycurl.NOPROXY, "")
+        template.setopt(pycurl.USERAGENT, "")  # or pycurl sends its own when a request has none
         template.setopt(pycurl.MAXAGE_CONN, _IDLE_SECONDS)
         template.setopt(pycurl.CONNECTTIMEOUT_MS, int(CONNECT_SECONDS * 1000))
         template.setopt(pycurl.BUFFERSIZE, 64 * 1024)

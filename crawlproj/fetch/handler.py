@@ -130,7 +130,7 @@ class HttpHandler(Shared):
             if not (curl.getinfo(pycurl.RESPONSE_CODE) and reception.read_head()):
                 is_sent, by_proxy = turn.sent_at is not None, bool(outgoing.proxy)
                 raise explain(error, curl, is_sent=is_sent, by_proxy=by_proxy) from None
-            reception.break_off(timed_out=error.args[0] == pycurl.E_OPERATION_TIMEDOUT)
+            reception.break_off(error)
         if not reception.read_head():
             raise FetchError("connection closed without a response", Trouble.BROKEN)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from time import monotonic
 
+import pycurl
+
 from crawlproj.fetch.decoding import Decoder, Undecodable
 from crawlproj.fetch.tickets import BodyLimit
 from crawlproj.web.responses import SNIFFED_BYTES, media_type
@@ -87,10 +89,14 @@ class Reception:
             return self._wire_size > 0 and not self._decoder.is_finished
         return self._wire_size < (self._length_to_enforce or 0) and self._wire_size > 0
 
-    def break_off(self, *, timed_out: bool) -> None:
+    def break_off(self, error: pycurl.error) -> None:
         """The transfer ended in an error, which matters unless we had all that we wanted."""
-        if not self._has_stopped:
-            self.flag = TIMED_OUT if timed_out else TRUNCATED
+        ends_at_close = self.lines[0].startswith(b"HTTP/1") and not (
+            b"Content-Length" in self.headers or b"Transfer-Encoding" in self.headers
+        )
+        # Many servers close TLS without its goodbye, and browsers take that as the body's end.
+        if not self._has_stopped and not (ends_at_close and "unexpected eof" in error.args[1]):
+            self.flag = TIMED_OUT if error.args[0] == pycurl.E_OPERATION_TIMEDOUT else TRUNCATED
 
     def on_body(self, data: bytes) -> int | None:
         if not self.status:

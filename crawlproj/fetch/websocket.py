@@ -85,12 +85,14 @@ class WebSocket:
         if frame.flags & (pycurl.WS_TEXT | pycurl.WS_BINARY):
             self._parts += [data] if data else []
             self._unreceived_bytes += len(data)
+            if self._unreceived_bytes > self._limit:
+                return STOP
             if not frame.bytesleft and not frame.flags & pycurl.WS_CONT:
                 is_text = bool(frame.flags & pycurl.WS_TEXT)
                 self._messages.put_nowait((b"".join(self._parts), is_text))
                 self._parts = []
                 self._unreceived_bytes += 1
-        return STOP if self._unreceived_bytes > self._limit else None
+        return None
 
     def _on_end(self, transfer: asyncio.Task[object]) -> None:
         if not transfer.cancelled():
