@@ -95,7 +95,7 @@ class Reception:
             b"Content-Length" in self.headers or b"Transfer-Encoding" in self.headers
         )
         # Many servers close TLS without its goodbye, and browsers take that as the body's end.
-        if not self._has_stopped and not (ends_at_close and "unexpected eof" in error.args[1]):
+        if not self._has_stopped and not (ends_at_close and "eof" in error.args[1].lower()):
             self.flag = TIMED_OUT if error.args[0] == pycurl.E_OPERATION_TIMEDOUT else TRUNCATED
 
     def on_body(self, data: bytes) -> int | None:
