@@ -69,8 +69,9 @@ def unchanged(folder, name, login_page, start, articles, screens):
                 held = db.pages.count_documents({"skipped": "action"})
                 held += db.writes.count_documents({"sent": False})
                 print(
-                    f"  {label}, {'with' if logged_in else 'no'} login: unchanged; {len(read)} pages"
-                    f" read, {held} held back, {db.writes.count_documents({'sent': True})} sent,"
+                    f"  {label}, {'with' if logged_in else 'no'} login: unchanged;"
+                    f" {len(read)} pages read, {held} held back,"
+                    f" {db.writes.count_documents({'sent': True})} sent,"
                     f" {db.meta.find_one()['state']} after {time.monotonic() - began:.0f} s",
                     flush=True,
                 )

@@ -19,6 +19,7 @@ from crawlproj.fetch.tickets import TICKET
 from crawlproj.items import Page
 from crawlproj.reading.early_links import watch_for_links
 from crawlproj.reading.following import Follower
+from crawlproj.reading.judging import PageJudge
 from crawlproj.reading.login import LoginWatch
 from crawlproj.reading.reader import Reader
 from crawlproj.reading.rendering import Renderer
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 
 # All that can change about a page that needs no request.
 _FROM_ITS_LEAD = ("depth", "label", "in_sitemap")
+_ADDED_LATER = ("_id", "fence", "inlinks", "pagerank", "component")
 
 
 class LinksSpider(FrontierSpider):
@@ -89,6 +91,8 @@ class LinksSpider(FrontierSpider):
             if self.options.storage_state:
                 await LoginWatch.from_crawler(self.crawler).check(response, visit.turn.address.ip)
             html = await self.read(visit, response, page)
+            if self.follows_links and self.run.config.trap_patience:
+                await self.page_judge.judge(visit, page, html or response)
         except Postponed as postponed:
             visit.retry_after = postponed.after
             return []
@@ -112,7 +116,7 @@ class LinksSpider(FrontierSpider):
 
     def _add_fields(self, page: Page, response: HtmlResponse) -> None:
         own = self.fields(response)
-        if own and (clashing := own.keys() & page.keys()):
+        if own and (clashing := own.keys() & {*page, *_ADDED_LATER}):
             raise CrawlError(f"fields(): pages have a field {min(clashing)} already: rename yours")
         page.update(own)
 
@@ -162,7 +166,7 @@ class LinksSpider(FrontierSpider):
             page["links"] = list(page["links"])
 
     async def wrap_up(self) -> bool:
-        return await wrap_up(self.run, self.worker, self.reader)
+        return await wrap_up(self.run, self.frontier, self.reader)
 
     async def finish_pass(self, *, complete: bool) -> Document:
         return {}
@@ -193,6 +197,10 @@ class LinksSpider(FrontierSpider):
     @cached_property
     def renderer(self) -> Renderer:
         return Renderer(self.run, self.worker, self.reader)
+
+    @cached_property
+    def page_judge(self) -> PageJudge:
+        return PageJudge(self.frontier.traps, self.sandbox, self.run.config.parse_seconds)
 
     @cached_property
     def follower(self) -> Follower:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, fields
 from importlib.resources import files
 from typing import Any
 
-from crawlproj.config.options import choice, css_selector, hint_for, media_types, pattern
+from crawlproj.config.parsers import choice, css_selector, hint_for, media_types, pattern
 from crawlproj.config.validators import VALIDATORS
 from crawlproj.web.responses import matches_type
 from crawlproj.web.text import decode_plain

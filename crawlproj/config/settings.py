@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
-from crawlproj.config.options import seconds, whole_number
+from crawlproj.config.parsers import seconds, whole_number
 from crawlproj.errors import UsageError
 from crawlproj.web.urls import origin_of, resolve, resolve_key, split_credentials
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crawlproj.display.terminal import program
+from crawlproj.display.traps import trap_lines
 from crawlproj.errors import CrawlError
 from crawlproj.store.connection import Document
 from crawlproj.store.meta import BUDGET_SPENT, FINISHED
@@ -16,7 +17,7 @@ _REFUSALS = {
     "robots": ("disallowed by robots.txt", "-a robots=ignore, on your own site"),
     "private": ("on a private address", "-a private=CIDR"),
     "action": ("taken for an action, such as log out or delete", _PERMIT),
-    "trap": ("taken for a crawler trap", "-s CRAWL_TRAP_PATIENCE=0"),
+    "trap": ("taken for a crawler trap", "-s CRAWL_TRAP_PATIENCE=0, or a higher one"),
     "type": ("of an unwanted type", "-a types and -a deny_types"),
     "url_length": ("too long", "-s URLLENGTH_LIMIT"),
     "redirects": ("behind too many redirects", "-s REDIRECT_MAX_TIMES"),
@@ -65,6 +66,8 @@ def summary(name: str, place: str, meta: Document, seconds: float, reason: str) 
     for skipped, (what, remedy) in _REFUSALS.items():
         if number := counters[f"skipped_{skipped}"]:
             yield f"  {number:,} skipped: {what} ({remedy})"
+        if skipped == "trap":
+            yield from trap_lines(meta.get("traps", []), number)
         if skipped == "action":
             for rule in meta.get("actions", ()):
                 yield f"    {rule['pages']:,} because {rule['_id']}, such as {rule['example']}"

@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 from math import inf
 
+from crawlproj.frontier.precedence import doubted_rank
 from crawlproj.frontier.scope import Scope
 from crawlproj.frontier.window import SETTLED, Host, Visit, Window
 from crawlproj.store.entries import CHECK, FIRST_RANK, FOLLOWED, SEED, UNLINKED, Entry, Lead
@@ -30,7 +31,7 @@ def new_entry(name: str, lead: Lead, order: str) -> Entry:
         # After the links, so that few of a sitemap's pages are met twice.
         rank = UNLINKED - 1 if is_sitemap else lead.depth
     elif FOLLOWED not in lead.marks:
-        rank = UNLINKED // 2 + lead.depth  # suspected traps wait until the rest is known
+        rank = doubted_rank(lead.depth, guid(name))
     elif order == "breadth":
         rank = lead.depth
     else:
@@ -88,6 +89,11 @@ class Intake:
         if unchecked:
             self.on_link()
         return unmet
+
+    def unmet(self, urls: list[str]) -> list[str]:
+        """Those that may be in scope, and that this worker does not remember."""
+        seen, verdict = self._seen, self._scope.verdict
+        return [url for url in urls if url not in seen and verdict(url) is not False]
 
     def _make_room(self) -> None:
         if len(self._seen) > _LINKS_REMEMBERED:

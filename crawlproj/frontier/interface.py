@@ -9,11 +9,11 @@ if TYPE_CHECKING:
 
     from crawlproj.frontier.intake import Intake
     from crawlproj.frontier.scope import Scope
+    from crawlproj.frontier.traps import TrapDetector
     from crawlproj.frontier.window import Host, Visit
     from crawlproj.store.connection import Document
     from crawlproj.store.crawl import CrawlStore
     from crawlproj.store.writes import Write
-    from crawlproj.web.traps import TrapDetector
 
 
 class Journal(Protocol):

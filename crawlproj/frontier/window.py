@@ -20,6 +20,7 @@ from cachetools import LRUCache
 from scrapy import Request
 
 from crawlproj.fetch.tickets import Purpose, Ticket, ticket_of
+from crawlproj.frontier.precedence import Precedence
 from crawlproj.politeness.clock import HEAD_START, Address, Clocks, Turn
 from crawlproj.politeness.health import Health
 from crawlproj.store.entries import CHECK, FIRST_RANK, IN_SITEMAP, SEED, UNLINKED, Entry, Lead
@@ -61,6 +62,7 @@ class Host:
         self.halted = False
         self.present = True
         self.sitemaps_sought = False
+        self.doubted_wait_until = -inf
         self.is_seeded = False  # whether a seed is on it, or led to it
         self.was_shelved = False  # whether a run of this pass has already waited for it in vain
         self.is_ours_alone = False  # no other worker, and no earlier run, has fetched from it
@@ -131,6 +133,7 @@ class Window:
         self._host_pages = options.host_pages
         self.budget = budget
         self.is_wide = options.scope == "web"
+        self.precedence = Precedence()
         self.hosts: dict[str, Host] = {}
         self.lanes: dict[str, Lane] = {}
         self.hungry: set[Host] = set()  # those to refill from the frontier
@@ -184,7 +187,7 @@ class Window:
         entry.stage = QUEUED
         self.queued += 1
         heappush(host.queue, (rank, next(self._order), entry))
-        if host.lane.due == inf or len(host.queue) == 1 or rank == FIRST_RANK:
+        if host.lane.due == inf or host.queue[0][2] is entry or rank == FIRST_RANK:
             self.touch(host.lane)
 
     def promote(self, host: Host, entry: Entry, rank: int) -> None:
@@ -264,6 +267,8 @@ class Window:
             if (entry := host.head()) is None or not self.budget.covers(entry):
                 continue
             host_due = -inf if host.health.given_up else host.clock.next_free() - head_start
+            if host_due <= now:
+                host_due = self.precedence.start_time(host, entry, now)
             if host_due <= now:
                 return host, now
             due = min(due, host_due)

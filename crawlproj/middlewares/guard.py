@@ -2,7 +2,7 @@
 
 from scrapy import Request
 
-from crawlproj.fetch.tickets import Ticket, ticket_of
+from crawlproj.fetch.tickets import Purpose, Ticket, ticket_of
 from crawlproj.frontier.window import visit_of
 from crawlproj.middlewares.base import Middleware
 from crawlproj.politeness.clock import Clocks, SubrequestTurn, Turn
@@ -21,8 +21,9 @@ class GuardMiddleware(Middleware):
             ip, marks = visit.turn.address.ip, visit.entry.lead.marks
             opened = TRUSTED in marks or via(ip) in marks
         else:
-            ticket.turn = ticket.address = None  # a redirect's copy has those of the hop before
-            is_seed, ticket.is_seed = ticket.is_seed, False  # and is no seed
+            is_seed = ticket.is_seed or self._was_typed(ticket)
+            # A redirect is a copy of its request, with the ticket of the hop before.
+            ticket.turn, ticket.address, ticket.is_seed = None, None, False
             if (url := resolve_key(request.url)) is None:
                 if is_seed:
                     return  # the spider's own file: or data: URL
@@ -37,6 +38,11 @@ class GuardMiddleware(Middleware):
         if not opened and is_private(ip) and not is_within(ip, self.options.private):
             raise Refused("private")
         ticket.address = ip
+
+    def _was_typed(self, ticket: Ticket) -> bool:
+        """Whether this is a URL that was given to `scrapy shell`, which schedules nothing."""
+        has_history = ticket.address or ticket.opened_address
+        return self.run.is_one_off and ticket.purpose is Purpose.OWN and not has_history
 
     def _turn_for(self, ticket: Ticket, origin: str, ip: str) -> Turn:
         clocks = Clocks.from_crawler(self.crawler)

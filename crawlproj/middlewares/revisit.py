@@ -9,9 +9,9 @@ from scrapy import Request
 
 from crawlproj.frontier.window import visit_of
 from crawlproj.middlewares.base import Middleware
-from crawlproj.reading.wanted import lacks_a_part
 from crawlproj.runtime.refusals import AlreadyStored
 from crawlproj.store.connection import Document
+from crawlproj.store.parts import lacks_a_part
 from crawlproj.store.script_groups import UNCHECKED
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from crawlproj.frontier.interface import Frontier
+from crawlproj.frontier.traps import sort_links
 from crawlproj.frontier.window import Visit
 from crawlproj.items import Page
 from crawlproj.middlewares.actions import ActionMiddleware
@@ -25,7 +26,6 @@ from crawlproj.store.entries import (
 )
 from crawlproj.web.links import Links
 from crawlproj.web.networks import is_private
-from crawlproj.web.traps import Fingerprint, filter_links
 from crawlproj.web.urls import parent_folders
 
 
@@ -50,16 +50,14 @@ class Follower:
     def follow_early_links(self, visit: Visit, part: Page) -> None:
         """A query may be a filter, and an escape depend on the encoding: only the whole tells."""
         lead = visit.entry.lead
-        if FOLLOWED in lead.marks and self._leads_on(visit, part):
+        if self._leads_on(visit, part):
             links = Links.of(part["links"])
-            held = (
-                self._frontier.traps.known_dead_ends(part["url"], links.urls) | links.signs.keys()
-            )
+            urls = self._frontier.traps.early_links(part["url"], lead, links.urls)
             self._intake.add(
                 (
                     url
-                    for url in links.urls
-                    if url not in held and "?" not in url and "%" not in url
+                    for url in urls
+                    if url not in links.signs and "?" not in url and "%" not in url
                 ),
                 _onward(lead.depth, lead.label, visit.turn.address.ip, FOLLOWED),
             )
@@ -92,35 +90,23 @@ class Follower:
             self._intake.add(urls, lead._replace(marks=lead.marks | {sign_mark(sign)}))
 
     def _follow_links(self, visit: Visit, page: Page) -> None:
-        url, lead, traps = page["url"], visit.entry.lead, self._frontier.traps
+        url, lead, ip = page["url"], visit.entry.lead, visit.turn.address.ip
         links = Links.of(page["links"])
-        urls = links.urls + parent_folders(url) if self._options.ascend else links.urls
-        # A page counts once in a pass, whether it was read or has not changed.
-        content = page["fingerprint"] if visit.entry.needs_request else None
-        if content:
-            dead_ends = traps.dead_ends(url, Fingerprint(*content), lead.depth % UNLINKED, urls)
-        else:
-            dead_ends = traps.known_dead_ends(url, urls)
-        ip = visit.turn.address.ip
-        was_filtered = FILTERED in lead.marks and FOLLOWED not in lead.marks
-        filtered = filter_links(url, urls, filtered=was_filtered)
-
         source = url if self._is_logged_in(url) else None
 
-        def add(targets: Iterable[str], *marks: str) -> int:
-            onward = _onward(lead.depth, lead.label, ip, *marks)
-            return self._intake.add(targets, onward._replace(source=source) if source else onward)
+        def onward(*marks: str) -> Lead:
+            shared = _onward(lead.depth, lead.label, ip, *marks)
+            return shared._replace(source=source) if source else shared
 
         if links.signs:
-            unmarked = _onward(lead.depth, lead.label, ip)._replace(source=source)
-            self._add_signs(links, unmarked, links.signs)
-        if dead_ends or filtered:
-            add([link for link in urls if link in dead_ends])
-            add([link for link in urls if link in filtered and link not in dead_ends], FILTERED)
-            urls = [link for link in urls if link not in dead_ends and link not in filtered]
-        unmet = add(urls, FOLLOWED)
-        if was_filtered and content:
-            traps.note_filtered_page(url, fruitful=unmet > 0)
+            self._add_signs(links, onward(), links.signs)
+        followed, doubted, combined = sort_links(links.urls, page["fingerprint"])
+        if doubted or combined:
+            self._intake.add(doubted, onward())
+            self._intake.add(combined, onward(FILTERED))
+        if self._options.ascend:
+            followed = followed + parent_folders(url)
+        self._intake.add(followed, onward(FOLLOWED))
 
     async def check_links(self, visit: Visit, page: Page) -> None:
         """Queue the outside links and the assets of a page, for their status alone."""

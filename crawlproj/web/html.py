@@ -15,7 +15,6 @@ from crawlproj.web.relations import MAX_LANGUAGE, Relation, read_relations
 from crawlproj.web.robots import read_directives
 from crawlproj.web.scripts import Scripts, is_shell, read_scripts
 from crawlproj.web.targets import Resolver, resolver
-from crawlproj.web.traps import fingerprint
 from crawlproj.web.tree import codec_of, folded, parse_html
 from crawlproj.web.urls import key_of, resolve
 
@@ -145,7 +144,6 @@ def _read_body(tree: Document, url: str, target_of: Resolver, fields: dict[str, 
     # An image counts by its file name: cache breakers change its query, and staging its host.
     shown = text + "".join(source.partition("?")[0].rpartition("/")[2] for source in images)
     fields["text_hash"] = sha256(shown.encode().translate(None, _WHITE_SPACE)).hexdigest()[:32]
-    fields["fingerprint"] = list(fingerprint(url, text + " ".join(images)))
     tree.remove("nav, aside, footer")
     main = tree.select_one("main") or tree
     fields["words"], fields["minhash"] = measure(" ".join(main.strings).encode())

@@ -136,6 +136,8 @@ async def read_outcome(store: CrawlStore) -> Document:
         meta[name] = await store.writes(number).endpoints(sent=sent, limit=_ENDPOINTS_SHOWN)
     if meta["counters"].get("skipped_action"):
         meta["actions"] = await store.pages.skipped_by_rule(number, "action")
+    if meta["counters"].get("skipped_trap"):
+        meta["traps"] = await store.pages.skipped_by_rule(number, "trap")
     meta["tripwires"] = await store.tripwires.some(_ENDPOINTS_SHOWN)
     if not meta["counters"].get("seeds_fetched"):
         meta["failed_seed"] = await store.pages.failed_seed(meta["pass"])

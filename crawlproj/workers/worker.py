@@ -16,6 +16,7 @@ from crawlproj.frontier.budget import Budget
 from crawlproj.frontier.intake import MAX_PENDING, Intake
 from crawlproj.frontier.interface import Journal
 from crawlproj.frontier.scope import Scope
+from crawlproj.frontier.traps import TrapDetector
 from crawlproj.frontier.window import Host, Visit, Window
 from crawlproj.politeness.clock import Clocks
 from crawlproj.runtime.periodic import Periodic
@@ -24,7 +25,7 @@ from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.meta import RUNNING
-from crawlproj.web.traps import TrapDetector
+from crawlproj.store.shapes import ShapesTable
 from crawlproj.workers.host_assigner import HostAssigner
 from crawlproj.workers.leases import Leases
 from crawlproj.workers.membership import Membership
@@ -77,7 +78,6 @@ class Worker:
         self.meta_at_start = meta
         self.pass_number: int = meta["pass"]
         self.is_over = meta["state"] != RUNNING
-        self.traps = TrapDetector(run.config.trap_patience or 1 << 40)
         self._frontier, self._hosts = (
             store.frontier(self.pass_number),
             store.hosts(self.pass_number),
@@ -86,6 +86,8 @@ class Worker:
         self._budget = Budget(options.pages, store.meta)
         self.window = Window(clocks, options, self._budget)
         self.intake = Intake(self._frontier, self._hosts, self.scope, self.window, options.order)
+        shapes = ShapesTable(store.table("shapes"), self.pass_number)
+        self.traps = TrapDetector(run.config.trap_patience, shapes, self.intake.unmet)
         self._leases = clocks.lessor = Leases(store, membership, clocks)
         self.assigner = HostAssigner(
             run,
@@ -184,6 +186,7 @@ class Worker:
 
     async def acknowledge(self, visits: list[Visit]) -> None:
         if visits:
+            await self.traps.save()
             await self._frontier.acknowledge(visit.entry for visit in visits)
             await self.intake.stop_holding(visits)
             self._done += len(visits)

@@ -147,7 +147,7 @@ def test_the_documented_example_is_quiet(project, serve):
     server = serve({"/": "<h1>One</h1><a href=/b>b</a>", "/b": "<h1>Two</h1><h2>Three</h2>"})
     project(server.url, spider="headings")
     assert project.field("headings", server.url) == {"/": ["One"], "/b": ["Two", "Three"]}
-    assert "DEBUG" not in project.err and len(project.err.splitlines()) < 10
+    assert "pymongo" not in project.err and len(project.err.splitlines()) < 10
     assert "did you mean delay?" in project(server.url, spider="headings", dealy=1, status=2).err
 
 

@@ -1,85 +1,93 @@
-"""Traps end under the default settings, and sites that only look like them are crawled whole."""
+"""Traps end under the default settings, and sites that only look like them are crawled whole.
 
-import calendar
-import itertools
+tests/unit/test_traps.py has each kind of site by itself, in many forms.
+"""
+
 import random
+import re
+from collections import Counter
 from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from tests.support.servers import Reply, html
-
-ABOUT = "A paragraph that every page of this site has, as real pages do. " * 5
+from tests.support import traps
+from tests.support.processes import SMALL_FLUSHES, kill_after
+from tests.support.servers import Reply, html, redirect
+from tests.support.traps import ABOUT, Mix
 
 
 def query_of(hit):
     return dict(parse_qsl(hit.path.partition("?")[2]))
 
 
-def month_view(hit):
-    number = int(query_of(hit).get("year", 2020)) * 12 + int(query_of(hit).get("month", 1)) - 1
-    year, month = divmod(number, 12)
-    links = [
-        f"/events?year={n // 12}&month={n % 12 + 1}" for n in (number - 1, number + 1, number + 12)
-    ]
-    return html(*links, text=calendar.month(year, month + 1))
-
-
-def permutations(hit):
-    pairs = (
-        hit.path.partition("?")[2].split("&") if "?" in hit.path else [f"{c}=1" for c in "abcdefg"]
-    )
-    swaps = ([*pairs[:n], pairs[n + 1], pairs[n], *pairs[n + 2 :]] for n in range(6))
-    return html(*("/list?" + "&".join(swap) for swap in swaps), text=hit.path)
-
-
-TRAPS = {
-    "calendar": (month_view, 200),
-    "repeating segments": (lambda hit: html("docs/more/", text=hit.path), 10),
-    "branching segments": (lambda hit: html("a/", "b/", text=ABOUT), 150),
-    "growing query": (
-        lambda hit: html(f"{hit.path}{'&' if '?' in hit.path else '?'}x=1", text=hit.path),
-        10,
-    ),
-    "nested return address": (
-        lambda hit: html("/login?" + urlencode({"next": hit.path}), text=hit.path),
-        10,
-    ),
-    "permuted query": (permutations, 10),
-    "unknown session parameter": (
-        lambda hit: html(*(f"/{c}?token={random.random()}" for c in "abc"), text=ABOUT),
-        150,
-    ),
-    "empty pages without end": (
-        lambda hit: html(f"/?page={int(query_of(hit).get('page', 0)) + 1}", text=ABOUT),
-        50,
-    ),
-    "numbers without end": (
-        lambda hit: html(f"/{int(hit.path[1:] or 0) + 1}", text=hit.path),
-        5100,
-    ),
-}
-
-
-@pytest.mark.parametrize("name", TRAPS)
-def test_a_trap_ends_and_is_reported(crawl, serve, name):
-    answer, most = TRAPS[name]
-    server = serve(lambda hit: None if hit.path.endswith((".txt", ".xml")) else answer(hit))
-    assert "trap" in crawl(server.url, pages=2 * most).field("skipped").values()
-    assert server.paths.total() <= most
-    assert "crawler trap" in crawl.err
-
-
-def test_a_trap_does_not_grow_while_its_pages_stay_the_same(crawl, serve):
+def serve_mix(serve, mix):
     def answer(hit):
-        status = 304 if "if-none-match" in hit.headers else 200
-        page = TRAPS["empty pages without end"][0](hit)
-        return Reply(page if status == 200 else "", status, {"ETag": '"1"'})
+        if "if-none-match" in hit.headers:
+            return Reply(status=304)
+        markup = None if hit.path.endswith((".txt", ".xml")) else mix.answer(hit.path)
+        return markup and Reply(markup, headers={"ETag": '"1"'})
 
-    server = serve(lambda hit: None if hit.path.endswith((".txt", ".xml")) else answer(hit))
-    first = crawl(server.url).field("skipped")
-    assert crawl(server.url).field("skipped") == first
-    assert crawl.meta["pass"] == 2 and "trap" in first.values()
+    return serve(answer)
+
+
+def test_a_mix_of_sites_and_traps_in_two_passes(crawl, serve):
+    finite = [traps.articles, traps.comics, traps.gallery]
+    endless = [traps.months, traps.sessions, traps.not_found, traps.appended]
+    mix = Mix(1, finite + endless)
+    server = serve_mix(serve, mix)
+    first = crawl(server.url, pages=6000).pages(server.url)
+    assert not mix.missed(server.paths) and crawl.meta["state"] == "finished"
+    assert max(Counter(id(mix.part_at(path)) for path in server.paths).values()) < 1000
+
+    rules = Counter(page["rule"] for page in first.values() if page["skipped"] == "trap")
+    assert "CRAWL_TRAP_PATIENCE" in crawl.err and len(rules) >= len(endless)
+    for rule, size in rules.items():
+        example = re.search(rf"{re.escape(rule)}: {size:,} skipped, such as (\S+)", crawl.err)[1]
+        assert example.endswith("...") or first[example.removeprefix(server.url)]["rule"] == rule
+
+    def decisions(pages):
+        return {path: (page["rule"], page["gone"]) for path, page in pages.items()}
+
+    assert decisions(crawl(server.url, pages=6000).pages(server.url)) == decisions(first)
+    assert crawl.meta["pass"] == 2 and "0 new, 0 changed, 0 gone" in crawl.err
+
+
+def test_a_trap_is_not_learnt_anew_after_a_kill_and_yields_to_more_patience(crawl, serve):
+    server, rng = serve_mix(serve, Mix(4, [traps.empty_pages])), random.Random(1)
+    kill_after(crawl.start(server.url, settings=SMALL_FLUSHES), server, 120, rng)
+    crawl(server.url)
+    assert crawl.meta["pass"] == 1 and 150 < len(server.paths) < 230
+    crawl(server.url, settings={"CRAWL_TRAP_PATIENCE": 50})
+    assert 300 < len(server.paths) < 550 and "(patience 50)" in crawl.err
+
+
+def test_skipped_urls_that_are_not_linked_again_are_not_gone(crawl, serve):
+    mix = Mix(0, [traps.sessions])
+    (part,) = mix.parts.values()
+    server = serve(lambda hit: part.answer(part.start) if hit.path == "/" else mix.answer(hit.path))
+    skipped = {url for url, why in crawl(server.url).field("skipped").items() if why}
+    server.hits.clear()
+    gone = crawl(server.url).field("gone")
+    assert skipped and not any(gone[url] for url in skipped) and not mix.missed(server.paths)
+
+
+def test_session_ids_and_ignored_parameters(crawl, serve):
+    talks = [f"/talk?session_id={n}" for n in range(1, 11)]
+    home = html(*talks, "/a?sort=up&id=1", "/a?id=1&view=grid", "/b?session_id=9f86d081884c7d65")
+    routes = {
+        **{path: html(text=path) for path in [*talks, "/b", "/d", "/e?view=list"]},
+        "/": home + html("/c", "/e"),
+        "/a?id=1": html() + "<link rel=canonical href='/a?id=1&sort=down'>",
+        "/c": redirect("/b?sort=up"),
+        "/e": redirect("/e?view=list"),
+        "/sitemap.xml": lambda hit: Reply(f"{server.url}/d?view=grid", type="text/plain"),
+    }
+    server = serve(routes)
+    pages = crawl(f"{server.url}/?sort=up", ignore_params="sort,view").pages(server.url)
+    statuses = dict.fromkeys([*talks, "/", "/a?id=1", "/b", "/d", "/e"], 200) | {"/c": 302}
+    assert {path: page["status"] for path, page in pages.items()} == statuses
+    assert pages["/c"]["redirect_to"] == f"{server.url}/b"
+    assert pages["/a?id=1"]["canonical"] == f"{server.url}/a?id=1"
 
 
 def test_a_long_chain_is_crawled_whole(crawl, serve):
@@ -99,22 +107,6 @@ def test_a_catalogue_is_crawled_whole(crawl, serve):
         return html(*(f"/item?cat=1&id={n}" for n in children), text=f"{ABOUT} Item {number}")
 
     assert list(crawl(serve(item).url, connections=16).field("status").values()) == [200] * 8000
-
-
-def test_copies_that_lead_to_different_files_are_all_followed(crawl, serve):
-    pages = {f"/get/{n}": html(f"/files/{n}.zip", text=ABOUT) for n in range(100)}
-    server = serve({"/": html(*pages), **pages})
-    assert len(crawl(server.url).pages()) == server.paths.total() == 201
-
-
-def test_a_dated_archive_is_crawled_whole(crawl, serve):
-    days = [f"/rates/2020-{m:02}-{d:02}" for m in range(1, 13) for d in range(1, 29)]
-    rates = {
-        day: html(after, text=f"{day}: {1 + n / 1000:.3f}")
-        for n, (day, after) in enumerate(itertools.pairwise(days))
-    }
-    server = serve(rates)
-    assert crawl(server.url + days[0]).field("skipped", server.url) == dict.fromkeys(days)
 
 
 @pytest.mark.parametrize("sort_parameters", [True, False])
