@@ -1,24 +1,21 @@
 """Finds the links whose `#fragment` names no place in the page that they lead to."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
-
-from cachetools import LRUCache
 
 from crawlproj.store.connection import Document, Table
 from crawlproj.store.ids import guid
 from crawlproj.store.outcomes import OK, REDIRECT
 from crawlproj.store.scan import scan
-from crawlproj.web.anchors import has_target
+from crawlproj.web.anchors import Fragments, has_target
 
 _LINKING: Document = {"gone": False, "fragments.0": {"$exists": True}, "redirect_to": None}
+_BY_TARGET: list[Document] = [{"$unwind": "$fragments"}, {"$sort": {"fragments.url": 1}}]
 _FIELDS = (
     *("url", "outcome", "gone", "error", "cut", "redirect_to", "anchors"),
     *("has_scripts", "rendered"),
 )
 _MOST_HOPS = 20
-_ANCHORS_KEPT = 500_000
-_TARGETS_PER_READ = 500
 
 
 class Miss(NamedTuple):
@@ -38,40 +35,33 @@ class _Place(NamedTuple):
 
 
 class AnchorCheck:
-    """Streams the links, and keeps the anchors of the pages that were last asked for."""
+    """Streams the links in the order of their targets, so that each target is read about once."""
 
     def __init__(self, pages: Table) -> None:
         self._pages = pages
-        self._places: LRUCache[str, _Place] = LRUCache(
-            _ANCHORS_KEPT, getsizeof=lambda place: 10 + len(place.anchors or ())
-        )
         self.unjudged = 0  # links to pages whose anchors were not read
 
     async def misses(self) -> AsyncIterator[Miss]:
-        async for sources in scan(self._pages, _LINKING, ("url", "fragments")):
-            by_target: dict[str, list[tuple[str, Document]]] = {}
-            for source in sources:
-                for each in source["fragments"]:
-                    by_target.setdefault(each["url"], []).append((source["url"], each))
-            targets = list(by_target)
-            for start in range(0, len(targets), _TARGETS_PER_READ):
-                places = await self._places_of(targets[start : start + _TARGETS_PER_READ])
-                for target, place in places.items():
-                    for miss in self._misses_in(place, by_target[target]):
-                        yield miss
+        fields = {"_id": False, "url": True, "fragments": True}
+        async for rows in scan(self._pages, _LINKING, fields, *_BY_TARGET):
+            places = await self._places_of({row["fragments"]["url"] for row in rows})
+            for row in rows:
+                for miss in self._misses_in(row["url"], row["fragments"], places):
+                    yield miss
 
-    def _misses_in(self, place: _Place, links: list[tuple[str, Document]]) -> Iterable[Miss]:
-        for source, each in links:
-            if place.anchors is None:
-                self.unjudged += len(each["names"])
-            elif not place.anchors.issuperset(each["names"]):
-                for name, line in zip(each["names"], each["lines"], strict=True):
-                    if not has_target(name, place.anchors):
-                        yield Miss(source, line, f"{each['url']}#{name}", place.url, place.is_final)
+    def _misses_in(
+        self, source: str, links: Fragments, places: dict[str, _Place]
+    ) -> Iterator[Miss]:
+        place = places[links["url"]]
+        if place.anchors is None:
+            self.unjudged += len(links["names"])
+        elif not place.anchors.issuperset(links["names"]):
+            for name, line in zip(links["names"], links["lines"], strict=True):
+                if not has_target(name, place.anchors):
+                    yield Miss(source, line, f"{links['url']}#{name}", place.url, place.is_final)
 
-    async def _places_of(self, urls: list[str]) -> dict[str, _Place]:
-        places = {url: self._places[url] for url in urls if url in self._places}
-        reached = {url: url for url in urls if url not in places}
+    async def _places_of(self, urls: set[str]) -> dict[str, _Place]:
+        places, reached = {}, {url: url for url in urls}
         for _ in range(_MOST_HOPS):
             if not reached:
                 break
@@ -80,7 +70,7 @@ class AnchorCheck:
                 if target := _passes_fragment_to(pages.get(at)):
                     onward[url] = target
                 else:
-                    places[url] = self._places[url] = _place_of(at, pages.get(at))
+                    places[url] = _place_of(at, pages.get(at))
             reached = onward
         return places | {url: _Place(url, None) for url in reached}
 

@@ -84,4 +84,5 @@ def is_challenge(status: int, mitigation: str | None, body: bytes) -> bool:
         return True
     if status in (401, 403, 405, 429, 503) and _CHALLENGE_PAGE.search(body, 0, 65_536):
         return True
-    return body.find(_PROOF_OF_WORK_PAGE, 0, 8192) >= 0
+    # A source file may well hold the same words, but does not begin as a page does.
+    return body.find(_PROOF_OF_WORK_PAGE, 0, 8192) >= 0 and bool(_WHOLE_DOCUMENT.match(body))

@@ -1,10 +1,11 @@
-"""A page is read in the encoding that a browser would choose."""
+"""What a response's bytes mean: their encoding, and whether they are a bot check."""
 
 import re
 
 import pytest
 from w3lib.encoding import resolve_encoding
 
+from crawlproj.web.responses import is_challenge
 from crawlproj.web.tree import codec_of, parse_html
 from tests.support.public_data import public_data
 
@@ -35,3 +36,9 @@ def test_public_encoding_cases():
 def test_declared_and_undeclared_encodings(start, codec, content_type):
     text = "Широкая электрификация южных губерний"
     assert parse_html(f"{start}<p>{text}".encode(codec), content_type).text == text
+
+
+def test_a_source_file_that_quotes_a_bot_check_is_none():
+    mark = b'<script id="anubis_challenge" type="application/json">'
+    assert is_challenge(200, None, b"<!doctype html><html><head>" + mark)
+    assert not is_challenge(200, None, b"package web\n" + mark)
