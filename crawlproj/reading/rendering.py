@@ -16,6 +16,7 @@ from crawlproj.reading.sandbox import TooCostly, shared_sandbox
 from crawlproj.runtime.refusals import Postponed
 from crawlproj.store.entries import RENDER
 from crawlproj.store.script_groups import UNCHECKED
+from crawlproj.store.script_groups import UNCHECKED
 from crawlproj.web.routes import without_anchor
 from crawlproj.web.scripts import has_match
 from crawlproj.web.urls import key_of, origin_of
