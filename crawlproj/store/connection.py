@@ -73,8 +73,8 @@ class Connection:
     async def connect(self) -> None:
         if self.embedded:
             self.embedded.start()
-            self._check_space()
             await self.embedded.wait_until_ready()
+            self._check_space()
         try:
             hello = await self.client.admin.command("hello")
         except PyMongoError as error:

@@ -19,7 +19,7 @@ from crawlproj.runtime.machine import open_files_allowed
 from crawlproj.store.crashes import read_crashes
 from crawlproj.store.ids import guid
 from crawlproj.store.install import find_mongod
-from crawlproj.store.reserve import Reserve
+from crawlproj.store.reserve import JOURNAL_FILE_BYTES, is_disk_full
 from crawlproj.store.supervisor import is_listening
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,6 @@ class EmbeddedServer:
         self.folder = folder
         self._hold: TextIO | None = None
         self._supervisor: subprocess.Popen[bytes] | None = None
-        self._reserve = Reserve(folder)
         self._reported_until = time.time()
         with self._blaming_the_folder():
             self._socket = _socket_path(Path(os.path.realpath(folder)))
@@ -100,7 +99,8 @@ class EmbeddedServer:
     def _raise_if_given_up(self, by_own_supervisor: bool) -> None:
         crashes = [each for each in read_crashes(self.folder) if each.time > self._reported_until]
         if by_own_supervisor or any(crash.is_final for crash in crashes):
-            self.check_space()
+            if not crashes:  # on a full disk, there is no record of them
+                self.check_space()
             cause = f"{crashes[-1].cause}; " if crashes else ""
             raise StoreError(
                 f"the embedded MongoDB keeps failing ({cause}see {self.folder / 'mongod.log'})"
@@ -115,9 +115,9 @@ class EmbeddedServer:
                 self._reported_until = crash.time
 
     def check_space(self) -> None:
-        if self._reserve.is_disk_full:
+        if is_disk_full(self.folder):
             raise StoreError(
-                f"the disk that holds {self.folder} is full: "
+                f"the disk that holds {self.folder} is full, but for MongoDB's reserve: "
                 "free some space or drop a crawl, then resume"
             )
 
@@ -129,7 +129,7 @@ class EmbeddedServer:
 
 def _mongod_arguments(socket: Path, open_files: int) -> list[str]:
     engine = [
-        "log=(prealloc=false,file_max=16MB)",
+        f"log=(prealloc=false,file_max={JOURNAL_FILE_BYTES})",
         # Hashed ids dirty an index all over; by default it is then rewritten without pause.
         "eviction_dirty_target=40,eviction_dirty_trigger=60",
         # Each collection and index is a file. Past this many, the idle ones are closed.

@@ -40,24 +40,27 @@ def keep(folder: str, socket_path: str, command: list[str]) -> None:
         threading.Thread(target=wait_for_last_user, daemon=True).start()
         _outlast_orphan(socket_path, abandoned)
         reserve = Reserve(Path())
-        reserved = reserve.size
         crashes: list[Crash] = []
         while not abandoned.is_set() and not (crashes and crashes[-1].is_final):
-            reserve.leave_working_room()
-            reserved = max(reserved, reserve.size)
-            if status := _serve(command, abandoned):
+            if status := _serve(command, socket_path, reserve, abandoned):
                 crashes = add_crash(Path(), crashes, status)
-        reserve.take_back(reserved)
+        reserve.settle()
         if not abandoned.is_set():
             os._exit(1)
 
 
-def _serve(command: list[str], abandoned: threading.Event) -> int | None:
+def _serve(
+    command: list[str], socket_path: str, reserve: Reserve, abandoned: threading.Event
+) -> int | None:
     """Run mongod until nobody needs it. Returns its exit status if it ended before that."""
+    reserve.lend()
     with open("mongod.stderr", "w") as errors:
         server = subprocess.Popen(command, stderr=errors)
+    has_started = False
     while (status := server.poll()) is None and not abandoned.wait(0.1):
-        pass
+        if has_started := has_started or is_listening(socket_path):
+            reserve.grow()
+    reserve.lend()
     server.terminate()
     server.wait()
     return status
