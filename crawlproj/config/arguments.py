@@ -35,7 +35,7 @@ def _argument(
     kinds: tuple[str, ...] = (),
 ) -> Any:
     definition = Argument(default, parse, meaning, example, kinds)
-    return field(default=default, repr=False, metadata={"argument": definition})
+    return field(default=default, repr=False, metadata=definition._asdict())
 
 
 @dataclass(kw_only=True)
@@ -184,5 +184,5 @@ class Arguments:
 
 
 def arguments_of(kind: str) -> dict[str, Argument]:
-    defined = {each.name: each.metadata["argument"] for each in fields(Arguments)}
+    defined = {each.name: Argument(**each.metadata) for each in fields(Arguments)}
     return {name: each for name, each in defined.items() if kind in (each.kinds or (kind,))}

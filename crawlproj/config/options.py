@@ -9,13 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from crawlproj.config.arguments import Arguments, arguments_of
-from crawlproj.config.parsers import choice as choice
-from crawlproj.config.parsers import css_selector as css_selector
-from crawlproj.config.parsers import hint_for as hint_for
-from crawlproj.config.parsers import media_types as media_types
-from crawlproj.config.parsers import pattern as pattern
-from crawlproj.config.parsers import seconds as seconds
-from crawlproj.config.parsers import whole_number as whole_number
+from crawlproj.config.parsers import hint_for
 from crawlproj.errors import UsageError
 from crawlproj.web.urls import hostname_of
 
