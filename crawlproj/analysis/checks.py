@@ -60,6 +60,13 @@ def _fault(page: Document) -> str:
     return f"fails: {page['error']}" if page["error"] else f"answers {page['status']}"
 
 
+def _names(translation: Document, url: str, site: Surroundings) -> bool:
+    named = [other["url"] for other in translation["hreflang"] or ()]
+    if url == translation["url"] or url in named:
+        return True
+    return any(end and end["url"] == url for end in map(site.end_of, named))
+
+
 @check(ERROR, "Error pages that claim success", on=_is_ok)
 def soft_404(page: Document, _: Surroundings) -> Finding:
     """Restore the page, or have the server answer 404 and remove the links to it."""
@@ -129,10 +136,9 @@ def hreflang_unreturned(page: Document, site: Surroundings) -> Finding:
     for other in page["hreflang"] or ():
         if target := site.end_of(other["url"]):
             version = f"its {other['lang']} version {other['url']}"
-            named = (site.end_of(back["url"]) or back for back in target["hreflang"] or ())
             if target["outcome"] == BROKEN:
                 found[other["url"]] = f"{version} {_fault(target)}"
-            elif is_read(target) and page["url"] not in {target["url"], *(n["url"] for n in named)}:
+            elif is_read(target) and not _names(target, page["url"], site):
                 found[other["url"]] = f"{version} does not name this page"
     return found
 

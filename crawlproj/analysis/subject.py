@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Self
 
+from crawlproj.config.arguments import arguments_of
 from crawlproj.display.terminal import say
 from crawlproj.errors import StoreError
 from crawlproj.store.connection import Connection, Document
@@ -37,12 +37,9 @@ class Subject:
         return bool(self.meta["kind"] == "states")
 
     def option(self, name: str) -> Any:
-        """The value of one of the crawl's arguments, other than those that name a file."""
-        from crawlproj.config.options import Options
-
-        (option,) = (option for option in fields(Options) if option.name == name)
-        typed = self.meta["options"].get(name)
-        return option.default if typed is None else option.metadata["parse"](typed)
+        """One of the arguments that the `links` spider takes, as this crawl was given it."""
+        argument, typed = arguments_of("links")[name], self.meta["options"].get(name)
+        return argument.parse(typed) if typed else argument.default
 
     async def analysis(self, *, with_edges: bool = False) -> Results:
         """An analysis that is up to date: the stored one, or else a new one."""

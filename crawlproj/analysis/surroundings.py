@@ -84,7 +84,7 @@ class Surroundings:
             urls = set()
             for page in pages:
                 urls.add(page["redirect_to"])
-                if distance < 2:
+                if distance < 3:  # a translation behind a redirect, and its link back
                     urls.update([page["canonical"], *(o["url"] for o in page["hreflang"] or ())])
             wanted = [guid(url) for url in urls if url and url not in self._named]
             pages = (await self._read(wanted)).values()

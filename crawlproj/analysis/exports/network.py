@@ -46,13 +46,12 @@ class Network:
             if not len(edges):
                 continue
             kept = []
-            for place, end in enumerate(edges.column_names):
-                if end in ("source", "target"):
-                    names = edges[end].combine_chunks().dictionary_encode()
-                    edges = edges.set_column(place, end, names)
-                    hashes = map(hash, names.dictionary.to_pylist())
-                    kept.append(
-                        pyarrow.array(map(self._seen.__contains__, hashes)).take(names.indices)
-                    )
+            for end in ("source", "target"):
+                # Each distinct name is then looked up, and later escaped, only once.
+                names = edges[end].combine_chunks().dictionary_encode()
+                edges = edges.set_column(edges.column_names.index(end), end, names)
+                known = map(self._seen.__contains__, map(hash, names.dictionary.to_pylist()))
+                kept.append(pyarrow.array(known).take(names.indices))
             both = compute.and_(*kept)
-            yield edges.filter(both) if both.false_count else edges
+            if both.true_count:
+                yield edges.filter(both) if both.false_count else edges

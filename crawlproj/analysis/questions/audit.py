@@ -72,8 +72,8 @@ async def audit(subject: Subject, wanted: str = SEVERITIES[-1], *, limit: int) -
 
 def _named(wanted: str) -> list[Check]:
     """A severity stands for its checks and for the worse ones."""
-    words = set(wanted.replace(",", " ").split())
-    if unknown := words - {*CHECKS, *SEVERITIES} or (not words and {wanted}):
+    words = set(wanted.replace(",", " ").split()) or {wanted}
+    if unknown := words - {*CHECKS, *SEVERITIES}:
         raise UsageError(
             f"unknown check {min(unknown)!r}: name some of {', '.join([*SEVERITIES, *CHECKS])}"
         )

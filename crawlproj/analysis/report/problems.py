@@ -1,7 +1,5 @@
 """The report's list of what to mend, the worst first."""
 
-from collections import Counter
-
 from crawlproj.analysis.checks import CHECKS, ERROR, NOTICE, SEVERITIES, WARNING
 from crawlproj.analysis.questions import ask
 from crawlproj.analysis.questions.answer import Answer
@@ -10,6 +8,7 @@ from crawlproj.analysis.questions.by_page import by_page
 from crawlproj.analysis.questions.outcomes import with_outcome
 from crawlproj.analysis.report.blocks import MOST_ROWS, Section, Tone, table, tiles
 from crawlproj.analysis.subject import Subject
+from crawlproj.errors import UsageError
 from crawlproj.store.connection import Document
 from crawlproj.store.outcomes import BROKEN, why_incomplete
 
@@ -48,50 +47,54 @@ _TILES: dict[str, tuple[str, Tone]] = {
 async def problems(subject: Subject) -> Section:
     broken = await with_outcome(subject, BROKEN, MOST_ROWS, _MOST_REFERRERS)
     audit = await run_checks(subject, CHECKS.values(), MOST_ROWS)
+    tables, remarks = await _other_findings(subject, audit)
+    listed = [block for block in tables if block["total"]]
+    if audit.gap:
+        remarks.append(f"{audit.gap}.")
+    elif passed := [block["title"] for block in tables if not block["total"]]:
+        remarks.append(f"Looked for, and not found: {' · '.join(passed)}")
+    is_whole = not why_incomplete(subject.meta) and not audit.gap
+    blocks = [_totals(broken, listed, is_whole=is_whole), *_broken_links(broken), *listed]
+    return Section("Problems", blocks + [{"kind": "remark", "text": text} for text in remarks])
+
+
+async def _other_findings(subject: Subject, audit: Audit) -> tuple[list[Document], list[str]]:
+    """A table for each thing that was looked for, the worst first, and the answers' notes."""
     tables, remarks = [], list[str]()
     for name, (severity, title, note) in _QUESTIONS.items():
         if _was_looked_for(subject, audit, name):
-            answer = await ask(subject, name, limit=0)
+            try:
+                answer = await ask(subject, name, limit=0)
+            except UsageError:  # no page was read, so there are no anchors
+                continue
             remarks += answer.notes
             tables.append(table(title, answer, note=note, command=name, badge=severity))
     for name, found in audit.found.items():
-        if name in audit.idle and not found.total:
-            continue
-        check, answer = CHECKS[name], Answer(("url", "detail"), found.rows, found.total)
-        command, badge = f"audit {name}", check.severity
-        tables.append(table(check.title, answer, note=check.advice, command=command, badge=badge))
-    tables.sort(key=lambda block: SEVERITIES.index(block["badge"]))
-    counts: Counter[str] = Counter()
-    for block in tables:
-        counts[block["badge"]] += block["total"]
-    # Nothing found in a part of a site is no good news yet.
-    none: Tone = "plain" if why_incomplete(subject.meta) or audit.gap else "good"
+        if found.total or name not in audit.idle:
+            check, answer = CHECKS[name], Answer(("url", "detail"), found.rows, found.total)
+            how = {"note": check.advice, "command": f"audit {name}", "badge": check.severity}
+            tables.append(table(check.title, answer, **how))
+    return sorted(tables, key=lambda block: SEVERITIES.index(block["badge"])), remarks
+
+
+def _totals(broken: Answer, tables: list[Document], *, is_whole: bool) -> Document:
+    """Each tile leads to its first table. Nothing found in a part of a site is no good news yet."""
+    none: Tone = "good" if is_whole else "plain"
     figures = [("Broken links", broken.total, "bad" if broken.total else none)]
-    figures += [
-        (label, counts[s], tone if counts[s] else none) for s, (label, tone) in _TILES.items()
-    ]
-    listed = [block for block in tables if block["total"]]
-    targets = {_TILES[block["badge"]][0]: block["title"] for block in reversed(listed)}
-    blocks = [
-        {**tiles(*figures), "targets": {"Broken links": "Broken links", **targets}},
-        *_broken_links(broken),
-        *listed,
-    ]
-    blocks += [{"kind": "remark", "text": text} for text in remarks]
-    if audit.gap:
-        blocks.append({"kind": "remark", "text": f"{audit.gap}."})
-    elif passed := [block["title"] for block in tables if not block["total"]]:
-        blocks.append(
-            {"kind": "remark", "text": f"Looked for, and not found: {' · '.join(passed)}"}
-        )
-    return Section("Problems", blocks)
+    targets = {"Broken links": "Broken links"} if broken.total else {}
+    for severity, (label, tone) in _TILES.items():
+        own = [block for block in tables if block["badge"] == severity]
+        figures.append((label, sum(block["total"] for block in own), tone if own else none))
+        if own:
+            targets[label] = own[0]["title"]
+    return {**tiles(*figures), "targets": targets}
 
 
 def _was_looked_for(subject: Subject, audit: Audit, question: str) -> bool:
     if question == "orphans":
         return "error_in_sitemap" not in audit.idle
     if question == "anchors":
-        return question in subject.option("check") and bool(subject.meta["counters"].get("ok"))
+        return question in subject.option("check")
     return question != "errors" or subject.has_states
 
 

@@ -91,8 +91,8 @@ function searchBox(block, search) {
   const box = element("input", { type: "search", placeholder: "Search", ariaLabel: `Search ${block.title}`, value });
   const run = () => search(inWords(box.value.trim()).toLowerCase());
   box.oninput = () => {
-    view.set(block, { find: box.value });
     run();
+    view.set(block, { find: box.value });
   };
   if (value) queueMicrotask(run);
   return box;
