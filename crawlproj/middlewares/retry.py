@@ -68,17 +68,16 @@ class RetryMiddleware(Middleware):
         return response
 
     async def process_exception(self, request: Request, exception: Exception) -> None:
-        visit = visit_of(request)
-        if visit and isinstance(exception, FetchError) and not visit.host.health.given_up:
-            visit.end_transfer()
-            if isinstance(exception, RobotsUnavailable) or exception.trouble in (
-                Trouble.UNREACHABLE,
-                Trouble.OURS,
-            ):
-                visit.host.health.strike(visit.began, monotonic())
-                raise self._wait_for_host(visit, exception)
-            if exception.trouble is not Trouble.FINAL:
-                await self._failed(visit, exception)
+        if (visit := visit_of(request)) is None or not isinstance(exception, FetchError):
+            return
+        visit.end_transfer()
+        self.process_request(request)  # the host may have been given up meanwhile
+        is_hosts = exception.trouble in (Trouble.UNREACHABLE, Trouble.OURS)
+        if is_hosts or isinstance(exception, RobotsUnavailable):
+            visit.host.health.strike(visit.began, monotonic())
+            raise self._wait_for_host(visit, exception)
+        if exception.trouble is not Trouble.FINAL:
+            await self._failed(visit, exception)
 
     async def _pushed_back(self, visit: Visit, response: Response) -> None:
         health, status = visit.host.health, response.status

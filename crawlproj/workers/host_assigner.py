@@ -92,7 +92,7 @@ class HostAssigner:
     def shelve(self, host: Host, reason: str) -> None:
         self.shelved[host.origin] = reason
         if stay := self._stays.get(host):
-            stay.leaving = host.halted = host.was_shelved = True
+            stay.leaving = host.halted = True
 
     async def address_of(self, origin: str) -> str:
         """Where a request from outside the frontier goes: the host's address, if it has one."""
@@ -266,17 +266,25 @@ class HostAssigner:
                         "inconclusive": error.inconclusive,
                     },
                     "witness": host.health.witness,
-                    "shelved": self._pass if host.was_shelved else None,
+                    "shelved": self._pass if self._is_shelved(host) else None,
                 }
                 changes.append((host.origin, host.lane.address.ip, fields))
         await self._hosts.save(changes)
         await self._leases.save_pauses()
 
-    @staticmethod
-    def _lasting_state(host: Host) -> tuple[object, ...]:
+    def _is_shelved(self, host: Host) -> bool:
+        return host.was_shelved or host.origin in self.shelved
+
+    def _lasting_state(self, host: Host) -> tuple[object, ...]:
         clock, health = host.clock, host.health
         has_served = host.is_seeded and health.witness is not None
-        return clock.paused_until, clock.crawl_delay, health.given_up, has_served, host.was_shelved
+        return (
+            clock.paused_until,
+            clock.crawl_delay,
+            health.given_up,
+            has_served,
+            self._is_shelved(host),
+        )
 
     async def _send_off(self, hosts: list[Host]) -> None:
         moves = []

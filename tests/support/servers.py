@@ -200,6 +200,7 @@ class NameServer:
     def __init__(self, records, ttl=60):
         self.records = records
         self.questions = []
+        self.failing = set()  # the names that get SERVFAIL
         self._ttl = ttl
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.bind(("127.0.0.1", 0))
@@ -226,6 +227,8 @@ class NameServer:
             if (":" in ip) == (kind == 28)
         ]
         flags = 0x8180 if name in self.records else 0x8183
+        if name in self.failing:
+            flags, addresses = 0x8182, []
         answers = (
             struct.pack("!HHHIH", 0xC00C, kind, 1, self._ttl, len(ip)) + ip for ip in addresses
         )
