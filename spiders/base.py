@@ -15,7 +15,8 @@ from crawlproj.addon import set_up_spider
 from crawlproj.config.options import Options
 from crawlproj.config.scrapy_settings import arguments_from
 from crawlproj.frontier.interface import Frontier, frontier_of
-from crawlproj.reading.sandbox import Sandbox, shared_sandbox
+from crawlproj.reading.parser_process import shared_sandbox
+from crawlproj.reading.sandbox import Sandbox
 from crawlproj.reading.wanted import refuse_clashing_names
 from crawlproj.runtime.run import Run
 from crawlproj.runtime.scrapy_internals import is_one_off

@@ -196,7 +196,7 @@ class LinksSpider(FrontierSpider):
 
     @cached_property
     def renderer(self) -> Renderer:
-        return Renderer(self.run, self.worker, self.reader)
+        return Renderer(self.run, self.frontier, self.reader)
 
     @cached_property
     def page_judge(self) -> PageJudge:

@@ -11,8 +11,8 @@ from crawlproj.display.terminal import print_json, print_table
 from crawlproj.errors import CrawlError, UsageError
 
 if TYPE_CHECKING:
+    from crawlproj.analysis.corpus.parallel import Texts
     from crawlproj.store.connection import Connection
-    from crawlproj.xquery.parallel import Texts
 
 _OPERANDS = {"parse": ["FILE"], "stats": ["SOURCE"], "count": ["XPATH", "SOURCE"]}
 
@@ -67,7 +67,7 @@ def _forms(separator: str) -> str:
 
 
 def _parse(path: Path, opts: Namespace) -> None:
-    from crawlproj.xquery.display import as_xml
+    from crawlproj.analysis.corpus.display import as_xml
     from crawlproj.xquery.failures import NotAProgram
     from crawlproj.xquery.parser import parse
     from crawlproj.xquery.sources import read_program
@@ -87,12 +87,12 @@ def _parse(path: Path, opts: Namespace) -> None:
 
 async def _analyse(texts: Texts, args: list[str], opts: Namespace) -> None:
     if args[0] == "stats":
-        from crawlproj.xquery.display import print_stats
-        from crawlproj.xquery.stats import gather_stats
+        from crawlproj.analysis.corpus.display import print_stats
+        from crawlproj.analysis.corpus.stats import gather_stats
 
         (print_json if opts.json else print_stats)(await gather_stats(texts, opts.processes))
     else:
-        from crawlproj.xquery.question import count
+        from crawlproj.analysis.corpus.question import count
 
         answer = await count(args[1], texts, opts.processes)
         if opts.json:

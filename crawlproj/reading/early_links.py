@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from scrapy.http import Response
 
 from crawlproj.items import Page
+from crawlproj.reading.parser_process import shared_sandbox
 from crawlproj.reading.reader import Reader
-from crawlproj.reading.sandbox import shared_sandbox
 from crawlproj.runtime.run import Run
 
 if TYPE_CHECKING:

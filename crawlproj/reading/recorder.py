@@ -11,8 +11,8 @@ from crawlproj.fetch.dns import real_ip
 from crawlproj.fetch.tickets import Purpose, ticket_of
 from crawlproj.items import Page
 from crawlproj.middlewares.base import Middleware
+from crawlproj.reading.parser_process import shared_sandbox
 from crawlproj.reading.reader import Reader
-from crawlproj.reading.sandbox import shared_sandbox
 from crawlproj.runtime.refusals import FetchError, Refused, Trouble
 from crawlproj.store.connection import Document
 from crawlproj.store.ids import guid

@@ -14,18 +14,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from scrapy import signals
-
 from crawlproj.errors import Crash, CrawlError
 from crawlproj.reading.sandbox_child import HEADER
 from crawlproj.runtime.children import start_module
-from crawlproj.runtime.components import Shared
-from crawlproj.runtime.run import Run
 
 if TYPE_CHECKING:
     import subprocess
 
-    from scrapy.crawler import Crawler
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -138,15 +133,3 @@ class Sandbox(asyncio.Protocol):
         while self._calls:
             self._calls.popleft()[1].cancel()
         self.waiting_bytes = 0
-
-
-class _SharedSandbox(Shared):
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self.sandbox = Sandbox(Run.from_crawler(crawler).config.parse_bytes)
-        crawler.signals.connect(self.sandbox.close, signals.spider_closed)
-
-
-def shared_sandbox(crawler: Crawler) -> Sandbox:
-    """The one parser process of a crawler."""
-    return _SharedSandbox.from_crawler(crawler).sandbox

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.xquery import program
+from crawlproj.analysis.corpus.stats import gather_stats
 from crawlproj.xquery.measures import MEASURES
 from crawlproj.xquery.program import measure
-from crawlproj.xquery.stats import gather_stats
 
 
 def corpus_stats(texts, processes=None):

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from typing import Any, get_args
 
+from crawlproj.analysis.corpus.parallel import Texts, for_each
 from crawlproj.xquery.failures import Kind
-from crawlproj.xquery.parallel import Texts, for_each
 from crawlproj.xquery.program import Figures, measure
 
 

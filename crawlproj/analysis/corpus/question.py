@@ -8,9 +8,9 @@ from typing import Any
 
 import elementpath
 
+from crawlproj.analysis.corpus.parallel import MAX_SECONDS, Texts, for_each
 from crawlproj.errors import CrawlError, UsageError
 from crawlproj.xquery.failures import Kind, NotAProgram
-from crawlproj.xquery.parallel import MAX_SECONDS, Texts, for_each
 from crawlproj.xquery.parser import parse
 
 # All that XPath 2.0 has for reading something other than the tree.

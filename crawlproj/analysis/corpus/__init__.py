@@ -1,0 +1,1 @@
+"""Statistics and questions over a corpus of XQuery programs."""
