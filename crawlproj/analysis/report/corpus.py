@@ -40,7 +40,7 @@ async def corpus(subject: Subject) -> Section | None:
     )
     blocks = [figures, bars("Sources", valid, note="Valid documents by kind.")]
     if profile.validator == "xquery" and counts:
-        from crawlproj.xquery.stats import gather_stats
+        from crawlproj.analysis.corpus.stats import gather_stats
 
         stats = await gather_stats(document_texts(subject.store))
         figures["tiles"] += (
