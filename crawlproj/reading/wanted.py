@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from crawlproj.errors import UsageError
 from crawlproj.items import Page
 from crawlproj.store.entries import ASSET
-from crawlproj.store.parts import lacks_a_part as lacks_a_part
 from crawlproj.web.html import Reading
 from crawlproj.web.urls import extension_of
 

@@ -20,7 +20,6 @@ from crawlproj.web.urls import key_of, resolve
 
 MAX_TITLE = 1000
 _MOST_INVALID_LINKS = 500
-_WHITE_SPACE = b" \t\n\r\f"
 _HIDDEN = "[hidden], [style*='display:none' i], [style*='display: none' i]"
 _LACKS_ALT = (
     "img:not([alt], [aria-label], [aria-labelledby], [aria-hidden=true], [hidden],"
@@ -70,7 +69,7 @@ def read_html(body: bytes, url: str, content_type: str | None, how: Reading) -> 
     tree.remove("script, style")
 
     found, invalid = read_links(tree, target_of, how.max_links + 1)
-    text = _read_body(tree, url, target_of, fields)
+    text = _read_body(tree, target_of, fields)
     scripts = checksums and Scripts(*checksums, is_shell(text, len(found)))
     links = [*found.values(), *(link for link in declared.links if link["url"] not in found)]
     invalid += fields.get("invalid_links", ())
@@ -125,9 +124,10 @@ def _read_on_request(
     return fields
 
 
-def _read_body(tree: Document, url: str, target_of: Resolver, fields: dict[str, Any]) -> str:
+def _read_body(tree: Document, target_of: Resolver, fields: dict[str, Any]) -> str:
     """Fill in the fields about what a visitor sees. Returns that text."""
-    from crawlproj.web.minhash import measure  # NumPy stays out of the process that only calls this
+    # NumPy stays out of the process that only calls this.
+    from crawlproj.web.minhash import measure, without_spaces
 
     heading = tree.select_one("h1")
     fields["h1"] = heading and folded(heading.text.strip() or label_of(heading), MAX_TITLE)
@@ -143,7 +143,7 @@ def _read_body(tree: Document, url: str, target_of: Resolver, fields: dict[str, 
     text = tree.text
     # An image counts by its file name: cache breakers change its query, and staging its host.
     shown = text + "".join(source.partition("?")[0].rpartition("/")[2] for source in images)
-    fields["text_hash"] = sha256(shown.encode().translate(None, _WHITE_SPACE)).hexdigest()[:32]
+    fields["text_hash"] = sha256(without_spaces(shown.encode())).hexdigest()[:32]
     tree.remove("nav, aside, footer")
     main = tree.select_one("main") or tree
     fields["words"], fields["minhash"] = measure(" ".join(main.strings).encode())

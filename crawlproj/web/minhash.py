@@ -23,6 +23,12 @@ def measure(text: bytes) -> tuple[int, str | None]:
     return words, _minhash(text, starts[: starts.searchsorted(len(text) - 16)])
 
 
+def without_spaces(text: bytes) -> bytes:
+    """Faster than any method of `bytes`, which counts since this runs for each page."""
+    codes = np.frombuffer(text, np.uint8)
+    return codes.compress(codes > 32).tobytes()
+
+
 def _minhash(text: bytes, starts: np.ndarray) -> str | None:
     """A byte a slot, in Base64. None for very little text."""
     if len(starts) < _LEAST_FEATURES:
