@@ -10,7 +10,7 @@ from crawlproj.web.shapes import has_date, has_token, repeats_a_folder, tail_of
 _GENERATION = 50_000
 _BAND = 4  # letters of a MinHash, which are three of its slots
 _BANDS = range(0, 8 * _BAND, _BAND)
-# A copy under a query or below something like an id is no translation or version of a site.
+# A copy under a query or below something like an id is no mirror.
 _NO_MIRROR = re.compile(r"\?|/(?=[^/.]*\d)[^/.]{5,}/")
 
 
@@ -42,24 +42,21 @@ class Novelty:
     def learn(self, checksums: list[int]) -> None:
         self._parts.any_new(checksums)
 
-    def looks_familiar(self, minhash: str | None, shape: Shape) -> bool:
-        """A quick guess: is this much like the shape's last page, or a copy of any page?"""
-        if minhash is None:
-            return True
-        last, shape.last_minhash = shape.last_minhash, minhash[: _BANDS.stop]
-        return bool(self._minhashes.count(hash(minhash[: 3 * _BAND]))) or any(
-            last.startswith(minhash[start : start + _BAND], start) for start in _BANDS
-        )
+    def likely_copies(self, minhash: str | None) -> int:
+        """A quick guess at how many pages have had this text."""
+        return self._minhashes.count(hash(minhash[: 3 * _BAND])) if minhash else 0
+
+    def is_mirror(self, url: str, shape: Shape, copies: int) -> bool:
+        """Whether a copy may be a translation or a version of a site, of which there are few."""
+        few = 0 < copies < self._patience
+        return few and not _NO_MIRROR.search(tail_of(url)) and is_plain(url, shape)
 
     def of(self, url: str, page: Evidence, shape: Shape, *, is_combination: bool) -> Yield:
         """What a page's content brings. The more a URL can vary, the more it takes."""
         new_wording = not self._pages.count(page.wording)
         new_blocks, new_images = self._parts.any_new(page.blocks), self._parts.any_new(page.images)
         copies = self._pages.count(page.whole)
-        new_figures = (
-            page.figures != shape.last_figures and self._pages.count(page.figures) < self._patience
-        )
-        shape.last_figures = page.figures
+        new_figures = self._has_new_figures(page, shape)
         if new_wording and new_blocks:
             return Yield.TEXT
         if new_images:
@@ -73,8 +70,26 @@ class Novelty:
         if not copies:
             is_numbered = new_figures or (page.names_itself and not repeats_a_folder(url))
             return Yield.SLIGHT if is_numbered else Yield.NOTHING
-        is_mirror = copies < self._patience and not _NO_MIRROR.search(tail_of(url))
-        return Yield.COPY if is_mirror else Yield.NOTHING
+        return Yield.COPY if self.is_mirror(url, shape, copies) else Yield.NOTHING
+
+    def _has_new_figures(self, page: Evidence, shape: Shape) -> bool:
+        """Readings recur now and then, where the numbers of a template are the same on each page.
+
+        Leaving out the URL's numbers also takes some from the template, so both ways must agree.
+        """
+        differs = page.figures != shape.last_figures and page.numbers != shape.last_numbers
+        shape.last_figures, shape.last_numbers = page.figures, page.numbers
+        return (
+            differs and max(map(self._pages.count, (page.figures, page.numbers))) < self._patience
+        )
+
+
+def resembles_last_page(minhash: str | None, shape: Shape) -> bool:
+    """A page with too little text for a MinHash resembles any."""
+    if minhash is None:
+        return True
+    last, shape.last_minhash = shape.last_minhash, minhash[: _BANDS.stop]
+    return any(last.startswith(minhash[start : start + _BAND], start) for start in _BANDS)
 
 
 def is_plain(url: str, shape: Shape) -> bool:

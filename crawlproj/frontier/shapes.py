@@ -17,8 +17,9 @@ ANY_SHAPE = "/**"
 _MOST_SHAPES = 256
 _MOST_REPEATS = 4096
 _PROOF = 3  # fruitful pages; the first often brings no more than the shape's own template
-_LONGEST_GAP = 64
-_GAP_AMONG_DISTINCT_PAGES = 16
+_LONGEST_GAP = 128
+_GAP_AMONG_DISTINCT_PAGES = 32
+_MOST_DOUBLINGS = 3
 _FIRST_WITH_TOKENS = 10  # a session's copies are known only if the originals were read
 
 # In multiples of the patience.
@@ -55,25 +56,27 @@ class Shape:
     is_renewed: bool = False  # a new or changed page has brought something in this pass
     last_yield: str = Yield.TEXT.value  # of the last page that was read closely
     last_figures: int = 0
+    last_numbers: int = 0
     last_minhash: str = ""
 
     @property
     def is_proven(self) -> bool:
         return self.fruitful + self.slight >= _PROOF
 
-    def is_due(self, *, suspicious: bool) -> bool:
+    def is_due(self, suspicious: bool) -> bool:
         """Whether to read the next page closely. The longer all went well, the more rarely."""
         if self.dry or (self.has_tokens and self.pages < _FIRST_WITH_TOKENS + 4 * self.barren):
             return True
-        gap = self.streak**2 // 8
-        if not (suspicious or self.is_calendar):
-            gap += _GAP_AMONG_DISTINCT_PAGES
-        return self.pages >= _PROOF and self.unread >= min(gap, _LONGEST_GAP)
+        if suspicious or self.is_calendar:
+            gap = min(self.streak**2 // 8, _LONGEST_GAP)
+        else:
+            gap = _GAP_AMONG_DISTINCT_PAGES << min(self.streak, _MOST_DOUBLINGS)
+        return self.pages >= _PROOF and self.unread >= gap
 
     def record(self, found: Yield, patience: int, *, read_closely: bool) -> None:
         self.pages += 1
         self.streak = self.streak + read_closely if found in (Yield.TEXT, Yield.SLIGHT) else 0
-        self.unread = 0 if read_closely else self.unread + 1
+        self.unread += not read_closely
         if found is Yield.TEXT:
             self.fruitful += 1
             self.dry, self.credit = 0, patience
@@ -111,7 +114,9 @@ class Site:
 
     shapes: dict[str, Shape] = field(default_factory=dict)
     shared: Shape = field(default_factory=Shape)
-    repeats: list[int] = field(default_factory=list)  # what is likely to come again, for a resumed run
+    repeats: list[int] = field(
+        default_factory=list
+    )  # what is likely to come again, for a resumed run
     is_recalled: bool = False  # whether the store has been asked about it
 
     @property

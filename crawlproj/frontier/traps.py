@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
-from crawlproj.frontier.novelty import Novelty, RecentCounts, is_plain
+from crawlproj.frontier.novelty import Novelty, RecentCounts, is_plain, resembles_last_page
 from crawlproj.frontier.shapes import Shape, Site, Yield, probation
 from crawlproj.store.entries import FILTERED, FOLLOWED, UNLINKED, Lead
 from crawlproj.store.shapes import ShapesTable
@@ -82,26 +82,21 @@ class TrapDetector:
         combined = self._combinations.among(url, page.links, is_combination=is_combination)
         name, site = _shape_name(url, page.lead), self._site(url)
         shape = self._shape(site, name, url)
-        evidence = None
-        if page.earlier_verdict is None and self._is_due(page, site, shape):
-            evidence = await page.read_closely()
+        earlier = page.earlier_verdict
+        found = Yield(earlier[0]) if earlier else self._presume(page, site, shape)
+        evidence = None if found else await page.read_closely()
+        if evidence:
             site = await self._recall(url)
             shape = self._shape(site, name, url)
-        if page.earlier_verdict:
-            found = Yield(page.earlier_verdict[0])
-        elif evidence:
             found = self._yield_of(page, evidence, site, shape)
-        else:
-            found = Yield.SLIGHT if shape.last_yield == Yield.SLIGHT else Yield.TEXT
+        found = found or Yield.SLIGHT  # it was too costly to read
         for account in site.accounts(shape):
             account.record(found, patience, read_closely=evidence is not None)
         if evidence and (found is Yield.NOTHING or shape.has_tokens):
             site.remember([*evidence.blocks, *evidence.images])
         if evidence and (shape.barren or shape.slight > patience):
             self._sites[origin_of(url)] = self._unsaved[origin_of(url)] = site
-        return page.earlier_verdict or found + self._link_letters(
-            page, found, site, shape, combined
-        )
+        return earlier or found + self._link_letters(page, found, site, shape, combined)
 
     def note_other(self, url: str, lead: Lead) -> None:
         """A file or a redirect shows nothing to compare, so links to more of them keep a chance."""
@@ -163,13 +158,21 @@ class TrapDetector:
             site.is_recalled = True
         return site
 
-    def _is_due(self, page: Sighting, site: Site, shape: Shape) -> bool:
-        suspicious = (
-            self._novelty.looks_familiar(page.minhash, shape) or FOLLOWED not in page.lead.marks
+    def _presume(self, page: Sighting, site: Site, shape: Shape) -> Yield | None:
+        """What a page most likely brings, or None if it is to be read closely."""
+        copies, is_doubted = (
+            self._novelty.likely_copies(page.minhash),
+            FOLLOWED not in page.lead.marks,
         )
-        if not shape.pages and FOLLOWED not in page.lead.marks:
-            return True  # it may be the first of a resumed run
-        return any(each.is_due(suspicious=suspicious) for each in site.accounts(shape))
+        suspicious = resembles_last_page(page.minhash, shape) or copies > 0 or is_doubted
+        if shape.last_yield == Yield.COPY and self._novelty.is_mirror(page.url, shape, copies):
+            return Yield.COPY
+        accounts = site.accounts(shape)
+        if (is_doubted and not shape.pages) or any(each.is_due(suspicious) for each in accounts):
+            for account in accounts:
+                account.unread = 0  # at once, as more pages come while this one is being read
+            return None
+        return Yield.SLIGHT if shape.last_yield == Yield.SLIGHT else Yield.TEXT
 
     def _yield_of(self, page: Sighting, evidence: Evidence, site: Site, shape: Shape) -> Yield:
         found = self._novelty.of(

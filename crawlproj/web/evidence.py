@@ -34,7 +34,7 @@ _DATE = re.compile(
     rf"\b(?:\d{{4}}[-/]\d\d?(?:[-/]\d\d?(?:[t ]\d\d?:[\d:]+z?)?)?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}"
     rf"|\d\d?:\d\d:\d\d|{UNIX_TIME}|week \d\d?|in [\d.]+ ?(?:ms|s|secs?|seconds)"
     rf"|(?:{_DAY}\.? )?(?:{MONTHS})\b\.?(?: {_DAY})?(?:,? \d{{4}})?"
-    rf"|{_WEEKDAYS}(?: {_DAY})?)\b"
+    rf"|{_WEEKDAYS}(?:,? {_DAY})?)\b"
 )
 
 
@@ -42,7 +42,8 @@ class Evidence(NamedTuple):
     blocks: list[int]  # each run of text, by its words alone
     images: list[int]
     wording: int  # all the blocks, in their order
-    figures: int  # all the numbers that are not dates
+    numbers: int  # all those that are not dates
+    figures: int  # the same, without those that the URL explains
     whole: int  # the wording, the figures, and the numbers by which the page names itself
     names_itself: bool  # whether it has such numbers, as in "Page 7"
 
@@ -82,6 +83,7 @@ def read_evidence(body: bytes, url: str, content_type: str | None) -> Evidence:
         blocks=_checksums(blocks, seed),
         images=_checksums(_sources(media)[:_MOST_BLOCKS], seed + 1),
         wording=crc32(wording.encode(), seed + 2),
+        numbers=crc32(" ".join(numbers).encode(), seed + 5),
         figures=crc32(figures.encode(), seed + 3),
         whole=crc32(f"{wording}|{figures}|{own_numbers}".encode(), seed + 4),
         names_itself=bool(own_numbers),

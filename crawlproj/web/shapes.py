@@ -14,7 +14,7 @@ MONTHS = (
 )
 UNIX_TIME = r"1\d{9}(?:000)?|2[01]\d{8}"
 _DATE = re.compile(
-    rf"(?<![a-z\d])(?:(?:19|20)\d\d(?:[-/_.](?:w?\d\d?|{MONTHS})|[01]\d[0-3]\d)"
+    rf"(?<![a-z\d])(?:(?:19|20)\d\d(?:[-/_.](?:w?\d\d?|{MONTHS})|[01]\d[0-3]\d(?:\d{6})?)"
     rf"|(?:\d\d?[-_.]|(?:{MONTHS})[-/_.])(?:19|20)\d\d|(?:y|yr|year)[=/]\d+|{UNIX_TIME})(?!\d)",
     re.IGNORECASE,
 )

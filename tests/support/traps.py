@@ -180,7 +180,7 @@ def months(rng, top):
 
     def answer(path):
         if path.startswith(f"/{top}/day/"):
-            return page(f"No events on {path.rpartition('/')[2]}", aside=aside())
+            return page(f"No events on {path.rpartition('/')[2]} from 9 to 17", aside=aside())
         if not read(path):
             return None
         year, month = read(path)[::order]
@@ -196,11 +196,13 @@ def timestamps(rng, top):
     write, read = url_form(rng, top, 1)
     aside, form = _rotating(rng), rng.choice(["%A, %d %B %Y", "%Y-%m-%d", "%s", "%b %d"])
 
+    hours = rng.choice(["", "".join(f"<p>{hour}:00</p>" for hour in range(8, 20))])
+
     def answer(path):
         (now,) = read(path)
         shown = datetime.fromtimestamp(now, UTC).strftime(form)
         steps = (write(now + days * 86400) for days in (-7, -1, 1, 7))
-        return page(f"No events for {shown}", *steps, aside=aside())
+        return page(f"No events for {shown}{hours}", *steps, aside=aside())
 
     return Part(write(1_735_689_600), answer)
 
