@@ -1,7 +1,7 @@
 """The `harvest` spider on a generated site with planted XQuery programs, from nginx."""
 
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, product
 
 from benchmarks.harness import (
     crawl_command,
@@ -11,7 +11,7 @@ from benchmarks.harness import (
     report,
     require,
 )
-from benchmarks.harvest_site import PlantedSite
+from benchmarks.harvest_site import PlantedSite, planted_web, valid_texts
 
 PAGES = 5000
 SEEDS = (1, 2, 3)
@@ -76,4 +76,33 @@ def cost(folder):
     report(runs)
 
 
-CASES = [quality, order, cost]
+def focus(folder):
+    """The programs found on 200 hosts, of which 10 are relevant, with a fifth of their URLs."""
+    addresses = [f"127.0.4.{number + 1}" for number in range(200)]
+    by_address = f"location / {{ root {folder}/web/$server_addr; }}"
+    with (
+        nginx(folder / "web", addresses, extra=by_address) as (port, _),
+        database(folder / "db") as (client, uri),
+    ):
+        web = planted_web([f"http://{address}:{port}" for address in addresses], 10, 50)
+        for address, site in zip(addresses, web.values(), strict=True):
+            site.write(folder / "web" / address)
+        programs = {text for site in web.values() for text in site.programs}
+        budget = sum(len(site.resources) for site in web.values()) // 5
+        for number, (delay, way) in enumerate(product((0, 0.25), ("best", "breadth"))):
+            arguments = {"seeds": " ".join(web), "delay": delay, "order": way, "pages": budget}
+            name = f"crawl{number}"
+            run = measure(
+                crawl_command(
+                    "harvest", {"MONGO_URI": uri}, profile="xquery", crawl=name, **arguments
+                )
+            )
+            found = len(programs & valid_texts(client[name].documents).keys())
+            print(
+                f"  delay {delay}, order={way}: {found} of {len(programs)} programs "
+                f"in {budget:,} requests and {run.seconds:.1f} s",
+                flush=True,
+            )
+
+
+CASES = [quality, order, focus, cost]

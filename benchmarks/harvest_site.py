@@ -132,6 +132,45 @@ class PlantedSite:
         return right / len(self.programs), right / max(1, len(found))
 
 
+class PlantedHost(PlantedSite):
+    """A small site on one topic, which links to a few others and to no topic by name."""
+
+    def __init__(self, pages, seed, topic, others=()):
+        self.resources, self.programs = {}, defaultdict(set)
+        self._chance = chance = random.Random(seed)
+        self._numbers = count(100_000 * seed + 100)
+        children = defaultdict(list)
+        for page in range(1, pages):
+            children[chance.randrange(page // 4 + 1)].append(page)
+        for page in range(pages):
+            path = _path(page) if page else "/"
+            parts = [f'<a href="{_path(child)}">Part {child}</a>' for child in children[page]]
+            parts += [f'<a href="{other}/">A friend</a>' for other in others if not page]
+            odds = 0.5 if topic == "XQuery" else 0.002
+            parts += [self._program(path) for _ in range(bool(page)) if chance.random() < odds]
+            parts += [self._decoy()] if chance.random() < 0.2 else []
+            subject = chance.choices([topic, "this", chance.choice(_TOPICS)], [5, 3, 2])[0]
+            self._add_page(path, f"<p>Notes on {subject}.</p>{''.join(parts)}")
+
+
+def planted_web(origins, relevant, pages, seed=1):
+    """A site for each origin, of which `relevant` are on XQuery. All link to some of the others."""
+    chance = random.Random(seed)
+    chosen, topics = (
+        chance.sample(origins, relevant),
+        [each for each in _TOPICS if each != "XQuery"],
+    )
+    return {
+        origin: PlantedHost(
+            pages,
+            seed * len(origins) + number,
+            "XQuery" if origin in chosen else chance.choice(topics),
+            chance.sample(origins, 3),
+        )
+        for number, origin in enumerate(origins)
+    }
+
+
 def valid_texts(documents):
     return {
         document["text"].replace("\r\n", "\n").strip(): document

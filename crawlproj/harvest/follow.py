@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from crawlproj.config.profile import Profile
 from crawlproj.frontier.window import Visit
+from crawlproj.harvest.focus import HostFocus
 from crawlproj.harvest.relevance import promise_of
 from crawlproj.items import Page
 from crawlproj.reading.following import Follower
@@ -18,6 +19,12 @@ class BestFirstFollower(Follower):
     def __init__(self, run: Run, worker: Worker, profile: Profile) -> None:
         super().__init__(run, worker)
         self._profile = profile
+        self._focus = worker.window.precedence = HostFocus(run.options.delay)
+
+    def follow_links(self, visit: Visit, page: Page) -> None:
+        if visit.entry.sent:
+            self._focus.note_page(visit.entry.origin, page["relevance"])
+        super().follow_links(visit, page)
 
     def _follow_links(self, visit: Visit, page: Page) -> None:
         super()._follow_links(visit, page)

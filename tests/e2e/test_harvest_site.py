@@ -4,17 +4,20 @@ import random
 
 import pytest
 
-from benchmarks.harvest_site import PlantedSite, valid_texts
+from benchmarks.harvest_site import PlantedSite, planted_web, valid_texts
 from tests.support.harvests import harvest
 from tests.support.processes import SMALL_FLUSHES, kill_after, team, wait_until
-from tests.support.servers import Reply
+from tests.support.servers import JITTER, Reply, gaps
+
+
+def routes_of(site):
+    return {path: Reply(body, type=type) for path, (type, body) in site.resources.items()}
 
 
 @pytest.fixture
 def planted(serve):
     def start(site, address="127.0.0.1"):
-        routes = {path: Reply(body, type=type) for path, (type, body) in site.resources.items()}
-        return serve(routes, address)
+        return serve(routes_of(site), address)
 
     return start
 
@@ -67,3 +70,18 @@ def test_a_team_and_a_worker_that_joins_by_name_share_one_corpus(crawl, planted)
     crawl.finish(leader)
     assert_complete(crawl, site, *servers)
     assert {count for server in servers for count in server.paths.values()} == {1}
+
+
+@pytest.mark.parametrize("delay", [0, 0.05])
+def test_the_budget_goes_to_the_hosts_that_yield(crawl, serve, delay):
+    servers = {each.url: each for each in (serve({}, f"127.0.4.{n + 1}") for n in range(60))}
+    web = planted_web(list(servers), relevant=3, pages=30)
+    for origin, site in web.items():
+        servers[origin].routes = routes_of(site)
+    programs = {text for site in web.values() for text in site.programs}
+    budget = sum(len(site.resources) for site in web.values()) // 5
+    harvest(crawl, " ".join(web), pages=budget, delay=delay)
+    # Hosts that took turns would each get a fifth of their URLs.
+    assert len(programs & valid_texts(crawl.db.documents).keys()) >= 0.6 * len(programs)
+    assert len(crawl.pages()) == budget
+    assert not delay or min(min(gaps(each.hits)) for each in servers.values()) >= delay - JITTER
