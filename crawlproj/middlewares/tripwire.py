@@ -6,6 +6,7 @@ The first link of each shape goes alone, so an action that no word gives away is
 from __future__ import annotations
 
 import asyncio
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
@@ -17,10 +18,11 @@ from crawlproj.fetch.tickets import Purpose, Ticket, ticket_of
 from crawlproj.frontier.window import Visit
 from crawlproj.middlewares.actions import ActionMiddleware
 from crawlproj.middlewares.base import Middleware
+from crawlproj.middlewares.retry import PASSING_STATUSES
 from crawlproj.runtime.refusals import Postponed, Refused
 from crawlproj.store.entries import IN_SITEMAP, SEED
 from crawlproj.web.responses import REDIRECTS
-from crawlproj.web.tripwire import answers_like_an_action, shape_of
+from crawlproj.web.tripwire import answers_like_an_action, folder_shape_of, shape_of
 from crawlproj.web.urls import resolve
 
 if TYPE_CHECKING:
@@ -35,6 +37,7 @@ class TripwireMiddleware(Middleware):
         super().__init__(crawler)
         self._actions = ActionMiddleware.from_crawler(crawler)
         self._tripped: LRUCache[str, bool] = LRUCache(50_000)  # by shape, once it is known
+        self._suspects: LRUCache[str, str] = LRUCache(1000)  # folders with one such answer
         self._on_trial: dict[str, Ticket] = {}
 
     def _watched_shape(self, request: Request) -> str | None:
@@ -52,32 +55,46 @@ class TripwireMiddleware(Middleware):
     async def process_request(self, request: Request) -> None:
         if (shape := self._watched_shape(request)) is None:
             return
-        ticket = ticket_of(request)
-        while shape not in self._tripped and self._on_trial.setdefault(shape, ticket) is not ticket:
+        shapes = [each for each in (folder_shape_of(request.url), shape) if each]
+        ticket, tripped = ticket_of(request), self._tripped
+        while trial := next((each for each in shapes if each not in tripped), None):
+            if self._on_trial.setdefault(trial, ticket) is ticket:
+                ticket.on_end = partial(self._on_trial.pop, trial, None)
+                for each in shapes:
+                    if await self.frontier.store.tripwires.has(each):
+                        tripped[each] = True
+                break
             if isinstance(ticket, Visit):
                 raise Postponed(_WAIT_SECONDS)
             await asyncio.sleep(_WAIT_SECONDS)
-        if shape not in self._tripped:
-            ticket.on_end = lambda: self._on_trial.pop(shape, None)
-            if await self.frontier.store.tripwires.has(shape):
-                self._tripped[shape] = True
-        if self._tripped.get(shape):
+        if any(map(tripped.get, shapes)):
             raise Refused("action", rule=_RULE)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if (shape := self._watched_shape(request)) is None or response.status >= 400:
+        if (shape := self._watched_shape(request)) is None:
             return response
-        ticket, location = ticket_of(request), header(response, b"Location")
-        target = (
-            resolve(location, request.url) if location and response.status in REDIRECTS else None
-        )
-        referer = (request.headers.get(b"Referer") or b"").decode("latin-1")
-        source = ticket.entry.lead.source if isinstance(ticket, Visit) else resolve(referer)
-        if answers_like_an_action(request.url, source, response.status, target):
-            self._tripped[shape] = True
-            self._actions.list_write(
-                request.method, request.url, "it answered like an action", sent=True
-            )
-            await self.frontier.store.tripwires.add(shape, request.url)
-        self._tripped.setdefault(shape, False)
+        folder, url = folder_shape_of(request.url), request.url
+        if response.status in PASSING_STATUSES:
+            return response
+        if not _acted(request, response):
+            for each in filter(None, (shape, folder)):
+                self._tripped.setdefault(each, False)
+            return response
+        self._actions.list_write(request.method, url, "it answered like an action", sent=True)
+        await self._trip(shape, url)
+        # One redirect says little about a folder. Two, with no ordinary page yet, say more.
+        if folder and folder not in self._tripped and self._suspects.setdefault(folder, url) != url:
+            await self._trip(folder, url)
         return response
+
+    async def _trip(self, shape: str, url: str) -> None:
+        self._tripped[shape] = True
+        await self.frontier.store.tripwires.add(shape, url)
+
+
+def _acted(request: Request, response: Response) -> bool:
+    ticket, location = ticket_of(request), header(response, b"Location")
+    target = resolve(location, request.url) if location and response.status in REDIRECTS else None
+    referer = (request.headers.get(b"Referer") or b"").decode("latin-1")
+    source = ticket.entry.lead.source if isinstance(ticket, Visit) else resolve(referer)
+    return answers_like_an_action(request.url, source, response.status, target)

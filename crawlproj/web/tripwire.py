@@ -23,6 +23,13 @@ def shape_of(url: str) -> str:
     return f"{origin_of(url)}{masked}{'?' * bool(parameters)}{parameters}"[:500]
 
 
+def folder_shape_of(url: str) -> str | None:
+    """The shape of /nudge/ann and /nudge/bob, whose records have names rather than numbers."""
+    path, query = path_and_query(url)
+    folder = path.rstrip("/").rpartition("/")[0]
+    return f"{origin_of(url)}{folder}/*"[:500] if folder and not query else None
+
+
 def answers_like_an_action(url: str, source: str | None, status: int, target: str | None) -> bool:
     """A page has content of its own. An action has none, or sends its user back with a notice."""
     if status in (204, 205):

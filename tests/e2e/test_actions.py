@@ -67,16 +67,18 @@ def test_under_any_login_a_doubt_holds_unless_a_sitemap_has_the_url(crawl, serve
 
 def test_the_tripwire_lets_one_unknown_action_through_and_no_more(crawl, serve):
     links = [f"/{kind}.php?n={n}" for n in range(20) for kind in ("zap", "item", "old")]
+    links += [f"/nudge/{name}" for name in ("ann", "bob", "cy", "di", "ed")]
 
     def answer(hit):
-        if hit.path.startswith(("/zap", "/old")):
-            return redirect("/list" if "zap" in hit.path else hit.path.replace("old", "item"))
+        if hit.path.startswith(("/zap", "/nudge", "/old")):
+            return redirect(hit.path.replace("old", "item") if "old" in hit.path else "/list")
         return html(*links) if hit.path == "/list" else html("/list", text=hit.path)
 
     server = serve(answer)
     for _ in range(2):  # the second pass remembers
         err = crawl(server.url, settings=LOGIN, connections=8, sitemaps="false").err
         assert sum(path.startswith("/zap") for path in server.paths.elements()) == 1
+        assert sum(path.startswith("/nudge") for path in server.paths.elements()) == 2
         assert f"are held back: {server.url}/zap.php?n" in err
     assert server.paths["/old.php?n=19"] == server.paths["/item.php?n=19"] == 2
 
