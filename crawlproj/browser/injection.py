@@ -1,22 +1,26 @@
 """The agent's source, as it is injected before a page's own scripts."""
 
+import json
 from functools import cache
 from importlib.resources import files
 
 _PARTS = (
     "activity",
+    "timers",
     "containment",
     "listeners",
     "screen",
-    "candidates",
     "actions",
     "links",
     "api",
 )
+_EXPLORING_PARTS = ("held", "locators", "naming", "candidates", "controls", "exploring")
 
 
 @cache
-def agent_source(*more_parts: str) -> str:
+def agent_source(*, explores: bool = False) -> str:
+    """An agent that `explores` also finds controls, and runs the page on a clock of its own."""
     folder = files(__package__) / "agent"
-    parts = ((folder / f"{name}.js").read_text("utf-8") for name in (*_PARTS, *more_parts))
-    return "(() => {\n'use strict';\n" + "\n".join(parts) + "\n})();"
+    names = _PARTS + _EXPLORING_PARTS * explores
+    parts = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in names)
+    return f"(() => {{\n'use strict';\nconst EXPLORES = {json.dumps(explores)};\n{parts}\n}})();"

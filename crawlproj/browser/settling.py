@@ -29,6 +29,11 @@ class Settling:
         waiting = any(path not in self.endless for path in self._pending.values())
         return self.loading or waiting or monotonic() < self._calm_at
 
+    @property
+    def paths_asked(self) -> list[str]:
+        """What the page has requested since the last wait began."""
+        return sorted(self._asked)
+
     def begin_wait(self) -> None:
         self._asked.clear()
 

@@ -6,7 +6,7 @@ import asyncio
 import json
 import logging
 from base64 import b64decode
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from contextlib import suppress
 from functools import partial
 from time import monotonic
@@ -16,6 +16,7 @@ from crawlproj.browser.injection import agent_source
 from crawlproj.browser.relay import Relay, Scene
 from crawlproj.browser.settling import Event, Settling
 from crawlproj.browser.traffic import Traffic
+from crawlproj.browser.trusted import Command
 from crawlproj.fetch.tickets import ticket_of
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ class Tab:
     def __init__(self, run: Run, relay: Relay, endless: set[str]) -> None:
         self._run = run
         self._settling = Settling(endless)
-        self._traffic = Traffic(relay, self._settling)
+        self._explores = run.options.kind == "states"
+        self._traffic = Traffic(relay, self._settling, explores=self._explores)
         self.loads = 0
         self._lost: asyncio.Future[TabLost] = asyncio.get_running_loop().create_future()
         self._origins: set[str] = set()
@@ -57,6 +59,14 @@ class Tab:
     @property
     def is_lost(self) -> bool:
         return self._lost.done()
+
+    @property
+    def server_seconds(self) -> float:
+        return self._traffic.server_seconds
+
+    @property
+    def paths_asked(self) -> list[str]:
+        return self._settling.paths_asked
 
     async def open(self, browser: Browser, proxy: Any) -> None:
         await self._guarded(self._open(browser, proxy), 30)
@@ -89,11 +99,12 @@ class Tab:
             "Runtime.consoleAPICalled": self._traffic.on_console,
         }.items():
             session.on(name, handler)
+        agent = agent_source(explores=self._explores)
         tree, *_ = await asyncio.gather(
             session.send("Page.getFrameTree"),
             *(session.send(f"{domain}.enable") for domain in ("Page", "Runtime", "Fetch")),
             session.send("Network.enable", {"maxTotalBufferSize": 0}),
-            session.send("Page.addScriptToEvaluateOnNewDocument", {"source": agent_source()}),
+            session.send("Page.addScriptToEvaluateOnNewDocument", {"source": agent}),
         )
         self._main_frame = tree["frameTree"]["frame"]["id"]
 
@@ -136,7 +147,7 @@ class Tab:
         if cookies:
             await self._guarded(self._context.add_cookies(cookies))
 
-    async def call(self, name: str, *, act: str | None = None, **options: object) -> Event:
+    async def call(self, name: str, *, act: object = None, **options: object) -> Event:
         """Ask the agent something once the page has come to rest, or the deadline has passed."""
         deadline = monotonic() + self._run.config.settle_seconds
         self._settling.begin_wait()
@@ -167,10 +178,16 @@ class Tab:
                     return answer
             deadline, hurry = self._check_deadline(deadline)
 
-    async def ask_now(self, name: str, **options: object) -> Event:
-        if (answer := await self._ask(name, {**options, "hurry": True, "endless": []})) is None:
+    async def ask_now(self, name: str, *, or_else: Event | None = None, **options: object) -> Event:
+        """`or_else` is the answer if the document has been replaced."""
+        answer = await self._ask(name, {**options, "hurry": True, "endless": []}) or or_else
+        if answer is None:
             raise self._lose("the page went away while it was read", pages_fault=True)
         return answer
+
+    async def send_input(self, commands: Iterable[Command]) -> None:
+        for method, parameters in commands:
+            await self._send(method, **parameters)
 
     async def screenshot(self) -> bytes:
         return b64decode(

@@ -8,6 +8,7 @@ from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
 from crawlproj.browser import sockets
+from crawlproj.browser.held import held_answer
 from crawlproj.browser.relay import Asked, Relay, Scene
 from crawlproj.browser.settling import Event, Settling
 from crawlproj.fetch.handler import TRANSPORT_HEADERS
@@ -20,11 +21,13 @@ _SOCKET_REPLY_SECONDS = 0.15
 
 
 class Traffic:
-    def __init__(self, relay: Relay, settling: Settling) -> None:
+    def __init__(self, relay: Relay, settling: Settling, *, explores: bool) -> None:
+        self._explores = explores
         self._relay = relay
         self._settling = settling
         self._tasks: set[asyncio.Task[None]] = set()
         self.scene: Scene | None = None  # without one, every request is aborted
+        self.server_seconds = 0.0  # how long the latest requests for pages and data took
 
     def stop(self) -> None:
         self.scene = None
@@ -51,7 +54,12 @@ class Traffic:
         is_main = kind == "Document" and event["frameId"] == main_frame
         asked = Asked(kind, request["method"], request["url"], request["headers"], body, is_main)
         response = await self._relay.answer(scene, asked) if scene else None
-        if response is None:
+        if response is not None and kind in ("Document", "XHR", "Fetch") and response.request:
+            seconds = response.meta.get("download_latency", 0.0)
+            self.server_seconds += (seconds - self.server_seconds) / 4
+        if asked.held and self._explores and kind in ("XHR", "Fetch"):
+            await session.send("Fetch.fulfillRequest", held_answer(event))
+        elif response is None:
             # With any other reason, a navigation would end on an error page.
             await session.send(
                 "Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "Aborted"}

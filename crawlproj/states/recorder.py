@@ -1,130 +1,176 @@
-"""Enters what the tabs see into the graph, as states and transitions."""
+"""Turns what the tabs see into states and transitions. Nothing else makes those items."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
-from crawlproj.states.state_graph import ExploredGraph, Node
+from crawlproj.items import State, Transition
+from crawlproj.states.screens import screen_of
+from crawlproj.states.state_graph import Candidate, Node, Step, transition_id
 from crawlproj.store.compression import zstd
-from crawlproj.store.ids import guid
+from crawlproj.store.states import MAX_TEXT
 from crawlproj.web.urls import key_of, resolve
 
 if TYPE_CHECKING:
     from crawlproj.browser.relay import Scene
     from crawlproj.config.options import Options
-    from crawlproj.frontier.journal import Journal
+    from crawlproj.states.progress import Progress
     from crawlproj.states.walker import Walker
     from crawlproj.store.connection import Document
 
-OnScreen = Callable[[str, int, int, str], Awaitable[None]]  # a new state's URL, status, depth, HTML
+_MAX_GROWTH = 3
+_LINES_REMEMBERED = 50_000
 
-MAX_GROWTH = 3
-MAX_TEXT = 100_000
+
+@dataclass
+class Outlet:
+    """Where an exploration's results go."""
+
+    emit: Callable[[State | Transition], Awaitable[None]]
+    on_page: Callable[[str, int, int, str], Awaitable[None]]  # a URL, its status, depth and HTML
+    count: Callable[[str], None]
+
+
+class Arrival(NamedTuple):
+    node: Node
+    has_new_text: bool = False
+    has_new_family: bool = False
 
 
 class StateRecorder:
     def __init__(
-        self,
-        options: Options,
-        journal: Journal,
-        graph: ExploredGraph,
-        seed_url: str,
-        take_state: Callable[[], bool],
-        on_screen: OnScreen,
+        self, options: Options, progress: Progress, outlet: Outlet, take_state: Callable[[], bool]
     ) -> None:
         self._options = options
-        self._journal = journal
-        self._graph = graph
-        self._seed_url = seed_url
+        self._progress = progress
+        self._graph = progress.graph
+        self._outlet = outlet
         self._take_state = take_state  # from the budget, if one is left
-        self._on_screen = on_screen
+        self._lines: set[int] = set()
+        self._older_lines: set[int] = set()
         self.adding = asyncio.Lock()
 
-    def record(self, source: Node, key: str, target: Node, scene: Scene) -> None:
-        transition = None
-        is_news = key in source.untried or source.exits.get(key) != target.state
-        if is_news and (target is not source or scene.blocked or scene.errors):
-            candidate = source.candidates[key]
-            transition = {
-                "_id": guid(f"{source.state.hex()} {key} {target.state.hex()}"),
-                "source": source.state,
-                "target": target.state,
-                **{name: candidate[name] for name in ("event", "element", "steps")},
-                "blocked": list(scene.blocked),
-                "errors": list(scene.errors),
-            }
-            self._journal.count("transitions")
-        if is_news:
-            self._graph.record(source, key, target.state, transition)
-
-    async def arrive(self, walker: Walker, screen: Document, source: Node | None, key: str) -> None:
-        """Find out which state the tab is in, adding it if it is new."""
-        walker.version = screen.get("version")
-        if (identity := screen.get("identity")) is None:
-            return
-        state = guid(str(identity).encode(errors="replace").decode())
-        if (node := await self._graph.node(state)) is None:
-            details = await walker.details()
-            screenshot = await walker.tab.screenshot() if self._options.screenshots else None
-            async with self.adding:
-                node = await self._graph.node(state) or await self._add(
-                    walker, state, screen["url"], details, screenshot, source, key
-                )
-        walker.node = node
-
-    async def _add(
-        self,
-        walker: Walker,
-        state: bytes,
-        location: str,
-        details: Document,
-        screenshot: bytes | None,
-        source: Node | None,
-        key: str,
-    ) -> Node | None:
-        if not self._take_state():
+    async def arrive(self, walker: Walker, way_in: Step | None) -> Arrival | None:
+        """Find the tab's state, adding it if it is new. None if it cannot be added."""
+        if walker.state is None:
             return None
-        shape, size = guid(details["shape"]), int(details["size"])
-        growth = (
-            source.growth + (size > source.size and shape == source.shape)
-            if source and size >= source.size
-            else 0
+        if node := await self._graph.get(walker.state):
+            return Arrival(node)
+        details = await walker.details()
+        screenshot = await walker.tab.screenshot() if self._options.screenshots else None
+        async with self.adding:
+            if node := await self._graph.get(walker.state):
+                return Arrival(node)
+            if not self._take_state():
+                return None
+            node = self._node_of(walker.state, walker, details, way_in)
+            is_bounded = node.growth[1] > _MAX_GROWTH
+            await self._emit_state(node, walker.scene, details, screenshot, is_bounded)
+            has_new_text = self._learn_lines(details["lines"]) and not is_bounded
+            has_new_family = not is_bounded and await self._progress.controls.enter(
+                node, has_new_text=has_new_text
+            )
+            return Arrival(self._graph.add(node), has_new_text, has_new_family)
+
+    def _node_of(self, name: str, walker: Walker, details: Document, way_in: Step | None) -> Node:
+        candidates = [Candidate(*candidate) for candidate in details["candidates"]]
+        source, key = way_in or (None, "")
+        fired = source.by_key.get(key) if source else None
+        new_lines = walker.screen.get("effect", {}).get("lines", 0)
+        label = fired.label if fired else ""
+        screen = screen_of(
+            details["place"], details["title"], source.screen if source else None, label, new_lines
         )
-        bounded = growth > MAX_GROWTH
-        candidates = (
-            {} if bounded else {candidate["key"]: candidate for candidate in details["candidates"]}
+        lines, growth = len(details["lines"]), ("", 0)
+        if source and fired and screen.id == source.screen.id and lines > source.lines:
+            growth = fired.label, 1 + (source.growth[1] if source.growth[0] == fired.label else 0)
+        if self._options.explore == "all":
+            candidates = [
+                each._replace(control=f"{name} {each.key}", family=f"{name} {each.key}", tier=0)
+                for each in candidates
+            ]
+        return Node(
+            name,
+            url=resolve(walker.screen["url"]) or "",
+            screen=screen,
+            candidates=candidates,
+            way_in=(source.name, key) if source else None,
+            depth=source.depth + 1 if source else 0,
+            lines=lines,
+            growth=growth,
+            after_write=bool(source and (source.after_write or walker.scene.blocked)),
         )
-        way_in = (source.state, key) if source else None
-        depth = source.depth + 1 if source else 0
-        node = Node(
-            state,
-            candidates,
-            list(candidates),
-            way_in,
-            self._graph.tier_for(shape),
-            shape,
-            size,
-            growth,
-            depth,
+
+    async def _emit_state(
+        self, node: Node, scene: Scene, details: Document, screenshot: bytes | None, bounded: bool
+    ) -> None:
+        url, is_initial = key_of(node.url, routes=True), node.way_in is None
+        await self._outlet.on_page(url, scene.status, node.depth, details["html"])
+        state = State(
+            self._progress.tables.stamp,
+            _id=bytes.fromhex(node.name),
+            url=url,
+            title=details["title"],
+            text="\n".join(details["lines"])[:MAX_TEXT],
+            screen=node.screen.id,
+            screen_name=node.screen.name,
+            depth=node.depth,
+            initial=is_initial,
+            bounded=bounded,
+            after_write=node.after_write,
+            errors=list(scene.errors) if is_initial else [],
+            dom=zstd.compress(details["html"].encode()),
+            screenshot=screenshot,
         )
-        url = key_of(resolve(location) or self._seed_url, routes=True)
-        await self._on_screen(url, walker.scene.status, depth, details["html"])
-        document = {
-            "_id": state,
-            "url": url,
-            "title": details["title"],
-            "text": "\n".join(details["lines"])[:MAX_TEXT],
-            "depth": depth,
-            "initial": source is None,
-            "bounded": bounded,
-            "errors": [] if source else list(walker.scene.errors),
-            "dom": zstd.compress(details["html"].encode()),
-            "screenshot": screenshot,
-        }
-        self._graph.add(node, document)
-        self._journal.count("states")
-        if bounded:
-            self._journal.count("states_bounded")
-        return node
+        await self._outlet.emit(state)
+        self._outlet.count("states")
+
+    def _learn_lines(self, lines: list[str]) -> bool:
+        """Whether any is new. A line that has been forgotten only makes for more exploring."""
+        hashes = set(map(hash, lines))
+        is_new = bool(hashes - self._lines - self._older_lines)
+        self._lines |= hashes
+        if len(self._lines) > _LINES_REMEMBERED:
+            self._lines, self._older_lines = set(), self._lines
+        return is_new
+
+    async def record(self, step: Step, event: Document, target: Node, scene: Scene) -> bytes | None:
+        """Note where an event led. Returns its transition's id, unless it did nothing at all."""
+        source, key = step
+        first_target = source.exits.get(key)
+        is_hidden_state = first_target not in (None, target.name)
+        detour = f"{key} {target.name}"
+        is_news = first_target is None or (is_hidden_state and detour not in source.detours)
+        id = None
+        if target is not source or scene.blocked or scene.errors:
+            id = transition_id(source.name, key, target.name)
+        if id and is_news:
+            transition = Transition(
+                self._progress.tables.stamp,
+                _id=id,
+                source=bytes.fromhex(source.name),
+                target=bytes.fromhex(target.name),
+                **{name: event[name] for name in ("event", "element", "steps")},
+                hidden_state=is_hidden_state,
+                blocked=list(scene.blocked),
+                errors=list(scene.errors),
+            )
+            await self._outlet.emit(transition)
+            self._outlet.count("transitions")
+        if is_news:
+            self._note_exit(step, target, detour if is_hidden_state else None)
+        return id
+
+    def _note_exit(self, step: Step, target: Node, detour: str | None) -> None:
+        source, key = step
+        self._graph.touch(source)
+        if detour:
+            source.detours.append(detour)
+            return
+        source.exits[key] = target.name
+        if source.depth + 1 < target.depth and not source.after_write:
+            target.way_in, target.depth = (source.name, key), source.depth + 1
+            self._graph.touch(target)

@@ -1,6 +1,7 @@
-"""Writes a state-flow graph. `nodes` holds what one seed's exploration has left to try."""
+"""Writes a state-flow graph, and keeps the progress of each seed's exploration beside it."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Iterable, Sequence
 
 from pymongo import IndexModel, UpdateOne
 
@@ -9,79 +10,102 @@ from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.ids import guid
 from crawlproj.store.states import TRANSITION_INDEXES
 
-_NODE_INDEXES = [IndexModel([("seed", 1), ("pass", 1), ("waiting", 1)])]
+# The statuses of a control.
+WAITING = "waiting"
+FIRED = "fired"
+SAMPLED = "sampled"  # left out, since enough of its family were fired
+UNREACHABLE = "unreachable"
+
+_OWN = [("seed", 1), ("pass", 1)]
+_PROGRESS_INDEXES = {
+    "nodes": _OWN,
+    "controls": [*_OWN, ("status", 1), ("tier", 1), ("order", 1)],
+    "families": _OWN,
+    "walks": [*_OWN, ("verified", 1), ("order", 1)],
+}
+_NOISE = "noise"
 
 
-class ExplorationTable:
-    def __init__(self, store: CrawlStore, seed: bytes, pass_number: int, fence: int) -> None:
-        self._graph = store.state_graph
-        self._nodes = store.table("nodes")
-        self._own = {"seed": seed, "pass": pass_number}
-        self._pass = pass_number
+class ProgressTable:
+    """The rows of one collection that belong to one seed and pass. Each has a `name`."""
+
+    def __init__(self, table: Table, own: Document, fence: int) -> None:
+        self._table = table
+        self._own = own
         self._fence = fence
 
+    def _id_of(self, name: str) -> bytes:
+        return guid(f"{self._own} {name}")
+
+    async def count(self) -> int:
+        return await self._table.count(self._own)
+
+    async def read(self, names: Iterable[str]) -> list[Document]:
+        return await self._table.find({"_id": {"$in": [self._id_of(name) for name in names]}})
+
+    async def first(self, query: Document, order: Sequence[str], limit: int) -> list[Document]:
+        sort = [(field, 1) for field in order]
+        return await self._table.find({**self._own, **query}, sort=sort, limit=limit)
+
+    def _stamped(self, rows: Iterable[Document]) -> list[Document]:
+        stamp = {**self._own, "fence": self._fence}
+        return [{**row, **stamp, "_id": self._id_of(row["name"])} for row in rows]
+
+    async def add(self, rows: Iterable[Document]) -> None:
+        """Rows that are there already stay as they are."""
+        duplicates(await self._table.insert(self._stamped(rows)))
+
+    async def save(self, rows: Iterable[Document]) -> None:
+        await _save_fenced(self._table, self._stamped(rows))
+
+
+class ExplorationTables:
+    def __init__(self, store: CrawlStore, seed: bytes, pass_number: int, fence: int) -> None:
+        self._store = store
+        self._own = {"seed": seed, "pass": pass_number}
+        self.stamp = {"pass": pass_number, "fence": fence}
+        self.nodes, self.controls, self.families, self.walks = (
+            ProgressTable(store.table(name), self._own, fence) for name in _PROGRESS_INDEXES
+        )
+
     async def prepare(self) -> None:
-        await self._nodes.run(lambda: self._nodes.collection.create_indexes(_NODE_INDEXES))
-        transitions = self._graph.transitions
-        await transitions.run(lambda: transitions.collection.create_indexes(TRANSITION_INDEXES))
+        async def create(table: Table, indexes: list[IndexModel]) -> None:
+            await table.run(lambda: table.collection.create_indexes(indexes))
 
-    def _node_id(self, state: bytes) -> bytes:
-        return guid(f"{self._own} {state.hex()}")
+        await asyncio.gather(
+            create(self._store.state_graph.transitions, TRANSITION_INDEXES),
+            *(
+                create(self._store.table(name), [IndexModel(keys)])
+                for name, keys in _PROGRESS_INDEXES.items()
+            ),
+        )
+        await self._restart_format_1()
 
-    async def has_nodes(self) -> bool:
-        return bool(await self._nodes.find(self._own, ["_id"], limit=1))
+    async def _restart_format_1(self) -> None:
+        """Format 1 knew no controls, so a seed that it left unfinished is explored anew.
 
-    async def read_node(self, state: bytes) -> Document | None:
-        return next(iter(await self._nodes.find({"_id": self._node_id(state)})), None)
-
-    async def nodes_with_work(self, limit: int) -> list[Document]:
-        query = {**self._own, "waiting": {"$gte": 0}}
-        return await self._nodes.find(query, ["state"], sort=[("waiting", 1)], limit=limit)
+        What it found is counted to the pass before: that stays until a complete pass replaces it.
+        """
+        nodes, graph = self._store.table("nodes"), self._store.state_graph
+        earlier = {"$set": {"pass": self.stamp["pass"] - 1}}
+        old = {**self._own, "name": {"$exists": False}}
+        while rows := await nodes.find(old, ["state"], limit=1000):
+            states = {"$in": [row["state"] for row in rows]}
+            await graph.states.update({"_id": states}, earlier)
+            await graph.transitions.update({"source": states}, earlier)
+            await nodes.delete({"_id": {"$in": [row["_id"] for row in rows]}})
 
     async def noise(self) -> list[Document] | None:
         """What was found to differ between two loads of the seed, if that has been tried."""
-        row = await self.read_node(b"")
-        return row["noise"] if row else None
+        return next((row["rules"] for row in await self.nodes.read([_NOISE])), None)
 
-    async def save_noise(self, noise: list[Document]) -> None:
-        await self._nodes.insert([{"_id": self._node_id(b""), "pass": self._pass, "noise": noise}])
+    async def save_noise(self, rules: list[Document]) -> None:
+        await self.nodes.add([{"name": _NOISE, "rules": rules}])
 
-    async def write(
-        self, states: Sequence[Document], transitions: Sequence[Document], nodes: Sequence[Document]
-    ) -> None:
-        """Each step is stored before the one that leads to it, so a crash leaves no loose end."""
-        stamp = {"pass": self._pass, "fence": self._fence}
-        rows = [
-            {
-                **node,
-                **self._own,
-                "_id": self._node_id(node["state"]),
-                "untried": list(node["untried"]),
-                "waiting": node["tier"] if node["untried"] else None,
-            }
-            for node in nodes
-        ]
-        await self._save(self._graph.states, states, stamp)
-        await self._save(self._graph.transitions, transitions, stamp)
-        # New nodes first: a tried candidate must never point to one that is missing.
-        fresh = {state["_id"] for state in states}
-        await self._nodes.insert(
-            [
-                {
-                    **row,
-                    "untried": [c["key"] for c in row["candidates"]],
-                    "exits": [],
-                    "waiting": row["tier"],
-                    **stamp,
-                }
-                for row in rows
-                if row["state"] in fresh
-            ]
-        )
-        await self._save(self._nodes, rows, stamp)
-
-    async def _save(self, table: Table, documents: Sequence[Document], stamp: Document) -> None:
-        await _save_fenced(table, [{**document, **stamp} for document in documents])
+    async def transitions(self, ids: Sequence[bytes]) -> dict[bytes, Document]:
+        query = {"_id": {"$in": list(ids)}}
+        rows = await self._store.state_graph.transitions.find(query, ["steps", "source", "target"])
+        return {row["_id"]: row for row in rows}
 
 
 async def write_graph(
@@ -114,13 +138,14 @@ async def count_states(store: CrawlStore, pass_number: int) -> int:
     return await store.state_graph.states.count({"pass": pass_number})
 
 
-async def close_graph(store: CrawlStore, pass_number: int, *, complete: bool) -> Document:
-    """Set each state's true depth, drop what a complete pass did not meet, and count the rest."""
+async def close_graph(store: CrawlStore, pass_number: int, *, complete: bool) -> None:
+    """Set each state's true depth, and drop what a complete pass did not meet."""
     graph = store.state_graph
     if complete:
         for table in (graph.transitions, graph.states):
             await table.delete({"pass": {"$lt": pass_number}})
-    await store.table("nodes").delete({"pass": {"$lt": pass_number}})
+    for name in _PROGRESS_INDEXES:
+        await store.table(name).delete({"pass": {"$lt": pass_number}})
     level, depth = await graph.initial_states(), 0
     seen = set(level)
     while level:
@@ -130,10 +155,6 @@ async def close_graph(store: CrawlStore, pass_number: int, *, complete: bool) ->
         edges = await graph.transitions.find({"source": {"$in": level}}, ["target"])
         level, depth = list({edge["target"] for edge in edges} - seen), depth + 1
         seen.update(level)
-    return {
-        "states": await count_states(store, pass_number),
-        "transitions": await graph.transitions.count({"pass": pass_number}),
-    }
 
 
 async def held_back(store: CrawlStore, limit: int) -> list[str]:

@@ -7,6 +7,7 @@ from pymongo import IndexModel
 from crawlproj.store.connection import Document, Table
 
 TRANSITION_INDEXES = [IndexModel("source"), IndexModel("target")]
+MAX_TEXT = 100_000  # characters of `states.text`
 
 
 class StateGraph:

@@ -19,8 +19,8 @@ from crawlproj.browser.relay import PICTURE_KINDS, SENT_KINDS
 from crawlproj.browser.tab import CONTEXT_OPTIONS
 from crawlproj.config.options import Options
 from crawlproj.errors import UsageError
-from crawlproj.states.recorder import MAX_TEXT
 from crawlproj.store.connection import Document
+from crawlproj.store.states import MAX_TEXT
 from crawlproj.web import actions, urls, writes
 
 _PLACE = "CRAWL: Data = {}\n"

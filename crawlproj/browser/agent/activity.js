@@ -1,24 +1,23 @@
 // Knows whether the page is still at work: mutations, requests and short timers.
 
 const SHORT_MS = 1000; // a timer up to this long is waited for
-const TICKING_MS = 10000; // a repeating one up to this long may be driving a clock
 const native = {
   setTimeout: window.setTimeout.bind(window),
   clearTimeout: window.clearTimeout.bind(window),
+  requestAnimationFrame: window.requestAnimationFrame.bind(window),
   now: performance.now.bind(performance),
 };
 
 const documentId = `${performance.timeOrigin} ${Math.random()}`;
-const timers = new Map(); // id -> {callback, delay, repeats, waited, polls, cancel}
 const work = new Set(); // requests under way (as their paths) and other awaited things
 let endless = new Set(); // paths and callbacks that are known never to come to rest
 const newlyEndless = new Set();
-let runningTimer = null;
-let frozen = false;
 let changes = 0;
+let mutations = 0; // the changes that are not a mere move of the focus
+let watchesLayout = false;
 let onProgress = () => {};
 
-const observer = new MutationObserver(() => changes++);
+const observer = new MutationObserver(() => (changes++, mutations++));
 const observe = (root) =>
   observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
 observe(document);
@@ -49,52 +48,9 @@ wrap(Element.prototype, "attachShadow", (call, args) => {
   return root;
 });
 
-const signature = (callback) => String(callback).slice(0, 200);
-
-function trackTimers(setName, clearName, kind) {
-  const clear = window[clearName].bind(window);
-  wrap(window, setName, (call, [callback, delay, ...rest]) => {
-    if (typeof callback !== "function") return call(callback, delay, ...rest);
-    const timer = { delay: kind === "frame" ? 16 : Number(delay) || 0, repeats: kind === "interval" };
-    // A timer that its own callback sets again and again is an interval by another name.
-    timer.waited = (runningTimer?.waited ?? 0) + Math.max(timer.delay, 4);
-    timer.signature = signature(callback);
-    if (runningTimer?.signature === timer.signature && timer.waited > SHORT_MS) {
-      endless.add(timer.signature);
-      newlyEndless.add(timer.signature);
-    }
-    timer.ticks = timer.repeats || endless.has(timer.signature);
-    timer.polls = runningTimer?.polls;
-    timer.inherited = runningTimer?.ticks || runningTimer?.inherited;
-    timer.run = () => {
-      if (!timer.repeats) {
-        timers.delete(key);
-        clear(id);
-      }
-      runningTimer = timer;
-      try {
-        if (!frozen) callback.apply(window, kind === "frame" ? [native.now()] : rest);
-      } finally {
-        runningTimer = null;
-        onProgress();
-      }
-    };
-    const id = call(() => (timer.repeats && holdingTicks ? null : timer.run()), delay);
-    const key = keyOf(kind, id);
-    timers.set(key, timer);
-    return id;
-  });
-  wrap(window, clearName, (call, [id]) => {
-    timers.delete(keyOf(kind, id));
-    onProgress();
-    return call(id);
-  });
+for (const watcher of EXPLORES ? [ResizeObserver, IntersectionObserver] : []) {
+  wrap(watcher.prototype, "observe", (call, args) => ((watchesLayout = true), call(...args)));
 }
-const keyOf = (kind, id) => (kind === "frame" ? `frame ${id}` : `${id}`);
-let holdingTicks = false;
-trackTimers("setTimeout", "clearTimeout", "timeout");
-trackTimers("setInterval", "clearInterval", "interval");
-trackTimers("requestAnimationFrame", "cancelAnimationFrame", "frame");
 
 function begin(path = "") {
   const task = { path };
@@ -121,12 +77,14 @@ for (const reader of ["json", "text", "arrayBuffer", "blob"]) {
   wrap(Response.prototype, reader, (call, args, self) => awaited(call(...args), pathOf(self.url)));
 }
 const xhrUrls = new WeakMap();
+const xhrEnds = new WeakMap();
 wrap(XMLHttpRequest.prototype, "open", (call, args, self) => {
   xhrUrls.set(self, args[1]);
   return call(...args);
 });
 wrap(XMLHttpRequest.prototype, "send", (call, args, self) => {
   const end = begin(pathOf(xhrUrls.get(self)));
+  xhrEnds.set(self, end);
   self.addEventListener("loadend", end, { once: true });
   try {
     return call(...args);
@@ -159,14 +117,12 @@ for (const [owner, name] of [[IDBFactory, "open"], [IDBDatabase, "transaction"]]
   });
 }
 
-const isAwaited = (timer) =>
-  !timer.ticks && !timer.inherited && timer.delay <= SHORT_MS && timer.waited <= 3 * SHORT_MS;
-
-function isBusy() {
+function awaitsMoreThanTimers() {
   for (const task of work) if (!endless.has(task.path)) return true;
-  for (const timer of timers.values()) if (isAwaited(timer)) return true;
   return document.readyState === "loading" || framesOf(document).some((frame) => frame.isBusy());
 }
+
+const isBusy = () => awaitsMoreThanTimers() || timers.values().some(isAwaited);
 
 function framesOf(root) {
   const agents = [];
@@ -182,7 +138,7 @@ function framesOf(root) {
 
 // Differs after any change. A sum would not, since a frame that goes takes its count along.
 function changeStamp() {
-  if (observer.takeRecords().length) changes++;
+  if (observer.takeRecords().length) changes++, mutations++;
   return `${documentId} ${changes} (${framesOf(document).map((frame) => frame.changeStamp())})`;
 }
 
@@ -200,18 +156,32 @@ const animationsLeft = () =>
     .getAnimations()
     .filter((a) => a.playState === "running" && a.effect?.getComputedTiming().endTime <= SHORT_MS);
 
+let drawnStamp = null;
+
+// Observers of the layout, and listeners for scrolling, hear of a change only with the next frame.
+function awaitDrawing() {
+  if (!(watchesLayout || (EXPLORES && scrollTargets.size)) || drawnStamp === changeStamp()) return;
+  drawnStamp = changeStamp();
+  const end = begin();
+  native.requestAnimationFrame(() => nextTask().then(end));
+  native.setTimeout(end, 200); // a hidden frame is never drawn
+}
+
+const progress = () =>
+  new Promise((resolve) => {
+    onProgress = resolve;
+    native.setTimeout(resolve, 20);
+  });
+
 // Resolves to true once a few tasks in a row have passed with nothing to do and nothing changed,
 // or to false when the time is up.
 async function rest(milliseconds) {
   const deadline = native.now() + milliseconds;
-  for (let quiet = 0, restless = 0; quiet < 3 && restless < 200; ) {
+  for (let quiet = 0, restless = 0, drawings = 0; quiet < 3 && restless < 200; ) {
     const before = changeStamp();
     if (isBusy()) {
       if (native.now() > deadline) return false;
-      await new Promise((resolve) => {
-        onProgress = resolve;
-        native.setTimeout(resolve, 20);
-      });
+      if (!(await skipToNextTimer()) && isBusy()) await progress();
       quiet = 0;
     }
     await nextTask();
@@ -219,33 +189,9 @@ async function rest(milliseconds) {
       animation.finish();
       awaitEvent(animation, ["finish"], 100);
     }
+    if (quiet === 2 && drawings++ < 4) awaitDrawing();
     [quiet, restless] = changeStamp() === before && !isBusy() ? [quiet + 1, restless] : [0, restless + 1];
     if (isBusy()) restless = 0;
   }
   return true;
-}
-
-let skew = 0;
-let skews = 0;
-window.Date = new Proxy(Date, {
-  construct: (target, args, kind) =>
-    Reflect.construct(target, args.length || !skew ? args : [target.now() + skew], kind),
-});
-wrap(Date, "now", (call) => call() + skew);
-wrap(performance, "now", (call) => call() + skew);
-
-const tickingTimers = () => [...timers.values()].filter((t) => t.ticks && t.delay <= TICKING_MS);
-
-// Runs the repeating timers now, as if a few seconds had passed, to see what they change.
-async function tick({ polls }) {
-  skew = 1100 * (2 + (skews++ % 7));
-  for (const timer of tickingTimers()) {
-    try {
-      if (polls || !timer.polls) timer.run();
-    } catch {
-      // it throws on its own time too, and is reported then
-    }
-  }
-  await rest(2 * SHORT_MS);
-  skew = 0;
 }

@@ -6,8 +6,12 @@ for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTranspor
 
 const popups = [];
 window.open = (url) => {
-  popups.push(URL.parse(url ?? "", document.baseURI)?.href);
-  return null;
+  const href = URL.parse(url ?? "", document.baseURI)?.href;
+  popups.push(href);
+  if (!EXPLORES) return null;
+  // The tab goes there itself, as for a link with a target, and the page sees no blocked popup.
+  if (url && href?.startsWith("http")) location.assign(href);
+  return { closed: false, location: {}, document: new Document(), focus() {}, close() {}, postMessage() {} };
 };
 window.print = window.close = () => {};
 

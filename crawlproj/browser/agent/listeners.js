@@ -4,6 +4,8 @@ const KINDS = {
   click: "click", mousedown: "click", mouseup: "click", pointerdown: "click", pointerup: "click",
   dblclick: "dblclick", doubleclick: "dblclick",
   mouseenter: "hover", mouseover: "hover", pointerenter: "hover", pointerover: "hover",
+  contextmenu: "contextmenu", focus: "focus", focusin: "focus",
+  keydown: "key", keyup: "key", keypress: "key",
 };
 const HANDLER_PROPERTIES = Object.keys(KINDS).map((type) => [`on${type}`, KINDS[type]]);
 // How a delegating handler picks its elements, and the selector that each way amounts to.
@@ -35,10 +37,12 @@ wrap(EventTarget.prototype, "removeEventListener", (call, args, self = window) =
   return call(...args);
 });
 
+const sourceOf = (handler) => String(handler.handleEvent ?? handler.value ?? handler).slice(0, 20000);
+
 const picksOfHandler = new WeakMap();
 function picksOf(handler) {
   if (!picksOfHandler.has(handler)) {
-    const source = String(handler.handleEvent ?? handler.value ?? handler).slice(0, 20000);
+    const source = sourceOf(handler);
     const ways = /\btarget\b|composedPath/.test(source) ? PICKS : [];
     const found = ways.map(([way, selector]) => [...source.matchAll(way)].map(selector));
     picksOfHandler.set(handler, found[0]?.length ? found[0] : found.flat());
@@ -46,39 +50,45 @@ function picksOf(handler) {
   return picksOfHandler.get(handler);
 }
 
-// What a target listens for itself (`own`), and for which descendants (`delegated`).
+// What a target listens for itself (`own`), for which descendants (`delegated`), and its handlers
+// of keys.
 function reactionsOf(target) {
   const own = new Set();
   const delegated = [];
-  const add = (kind, selectors) =>
-    selectors.length ? delegated.push(...selectors.map((selector) => ({ kind, selector }))) : own.add(kind);
+  const keyHandlers = [];
+  const add = (kind, handler, selector) => {
+    if (kind === "key") return keyHandlers.push(handler);
+    const selectors = selector ? [selector] : picksOf(handler);
+    return selectors.length ? delegated.push(...selectors.map((each) => ({ kind, selector: each }))) : own.add(kind);
+  };
   let added = listeners.get(target) ?? [];
   for (const name of target === window ? [] : Object.keys(target)) {
     if (/^(?:_reactListening|__reactContainer)/.test(name)) {
-      added = target === document ? added : []; // React's root hears everything for its tree
+      // React's root hears everything for its tree, through bound functions.
+      added = added.filter(({ handler }) => target === document && !sourceOf(handler).includes("[native code]"));
     } else if (/^__react(?:Props|EventHandlers)/.test(name)) {
       for (const [prop, handler] of Object.entries(target[name] ?? {})) {
         const type = prop.slice(2).toLowerCase();
         if (prop.startsWith("on") && Object.hasOwn(KINDS, type) && typeof handler === "function") {
-          add(KINDS[type], picksOf(handler));
+          add(KINDS[type], handler);
         }
       }
     } else if (/^jQuery\d+$/.test(name) && target[name]?.events) {
       added = added.filter(({ handler }) => handler !== target[name].handle);
       for (const [type, handlers] of Object.entries(target[name].events)) {
         for (const { selector, handler } of Object.hasOwn(KINDS, type) ? handlers : []) {
-          add(KINDS[type], selector ? [selector] : picksOf(handler));
+          add(KINDS[type], handler, selector);
         }
       }
     } else if (name === "__click" || name === "$$click") {
       own.add("click"); // Svelte and Solid
     }
   }
-  for (const { type, handler } of added) add(KINDS[type], picksOf(handler));
+  for (const { type, handler } of added) add(KINDS[type], handler);
   for (const [property, kind] of HANDLER_PROPERTIES) {
-    if (target[property]) add(kind, picksOf(target[property]));
+    if (target[property]) add(kind, target[property]);
   }
-  return { own, delegated };
+  return { own, delegated, keyHandlers };
 }
 
 function matches(element, selector) {

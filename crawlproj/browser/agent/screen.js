@@ -14,19 +14,29 @@ const NOISE = new RegExp(
     /\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.]*Z?/,
     /\b\d\d?:\d\d:\d\d(?:\.\d+)?(?:\s?[ap]m)?/,
     /\b1\d{12}\b|\b0\.\d{10,}/, // Date.now() and Math.random()
-    /\b(?:\d+|an?|a few) (?:sec(?:ond)?|min(?:ute)?|hour)s? ago\b|\bjust now\b/,
+    /\b(?:\d+\s?[smh]|(?:\d+|an?|a few|less than a)\s?(?:sec(?:ond)?|min(?:ute)?|hour|hr)s?\.?) ago\b/,
+    /\bjust now\b|^now$/,
   ].map((pattern) => pattern.source).join("|"),
   "gi",
 );
 const TOKEN_PARAMETER = /([?&;](?:_|t|ts|v|r|cb|rand\w*|nonce|\w*(?:token|csrf|sess)\w*)=)[^&#]*/gi;
 const FLEETING_CLASS = /focus|ripple|^ng-(?:un)?(?:touched|dirty|pristine)$|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{6,}/i;
 
-let noiseRules = []; // learned by loading a seed twice: {parent, pattern}
+// Where a thing is and how it moves depends on scrolling and on timing.
+const GEOMETRY = new RegExp(
+  "^(?:-|display|visibility|opacity|position|top|left|right|bottom|inset|z-index|will-change|pointer-events|" +
+    "(?:min-|max-)?(?:width|height)|transform|translate|transition|animation|overflow|margin|padding|outline)",
+);
 
+let noiseRules = []; // learned by loading a seed twice: {parent, pattern}
+let ignored = null; // the user's selector of what is no part of a state
+
+// Whether a time of day has been the present one since shortly before the page was loaded.
 function isNow(hour, minute) {
-  const now = new Date();
-  return [[now.getHours(), now.getMinutes()], [now.getUTCHours(), now.getUTCMinutes()]].some(
-    ([h, m]) => Math.abs((h % 12) * 60 + m - (hour % 12) * 60 - minute) <= 1,
+  const start = new Date(performance.timeOrigin - 120_000);
+  const minutesSince = (Date.now() - start) / 60_000 + 1;
+  return [[start.getHours(), start.getMinutes()], [start.getUTCHours(), start.getUTCMinutes()]].some(
+    ([h, m]) => ((hour - h) * 60 + minute - m + 1440) % 720 <= minutesSince,
   );
 }
 
@@ -34,7 +44,7 @@ function denoised(text) {
   if (!/\d|ago|now/.test(text)) return text;
   return text
     .replace(NOISE, MASK)
-    .replace(/\b(\d\d?):(\d\d)\b/g, (time, hour, minute) => (isNow(+hour, +minute) ? MASK : time));
+    .replace(/\b(\d\d?):(\d\d)(?:\s?[ap]m)?\b/gi, (time, hour, minute) => (isNow(+hour, +minute) ? MASK : time));
 }
 
 function attributesOf(element) {
@@ -44,7 +54,8 @@ function attributesOf(element) {
     if (name === "class") {
       value = [...element.classList].filter((word) => !FLEETING_CLASS.test(word)).sort().join(" ");
     } else if (name === "style") {
-      value = value.replace(/(?:display|visibility)\s*:[^;]*|opacity:\s*1\b|[\s;]/g, "");
+      const parts = value.replace(/\s/g, "").split(";");
+      value = parts.filter((part) => part === "opacity:0" || (part && !GEOMETRY.test(part))).join();
     } else if (TELLING.test(name)) {
       value = denoised(value.slice(0, 500).replace(TOKEN_PARAMETER, "$1")) || "true";
     } else continue;
@@ -81,6 +92,7 @@ function treeOf(element, depth = 0) {
     if (child.nodeType === Node.TEXT_NODE) {
       if (!closed) text += child.data;
     } else if (child.nodeType === Node.ELEMENT_NODE && !UNSHOWN.has(child.localName) && isShown(child)) {
+      if (ignored && child.matches(ignored)) continue;
       endText();
       children.push(treeOf(child, depth + 1));
     }
@@ -123,29 +135,44 @@ function maskTicking(before, after) {
   });
 }
 
+// A 53-bit hash, for names that only need to be told apart.
+function digest(text) {
+  let [low, high] = [0x811c9dc5, 0x9e3779b9];
+  for (let index = 0; index < text.length; index++) {
+    low = Math.imul(low ^ text.charCodeAt(index), 0x01000193);
+    high = Math.imul((high ^ (high >>> 15)) + low, 0x2c1b3c6d);
+  }
+  return ((high >>> 11) * 2 ** 32 + (low >>> 0)).toString(36);
+}
+
 function describe(tree) {
   const identity = [];
   const lines = [];
   const places = [];
-  // The shape is the tree without text, and with one of each run of like siblings.
+  const marks = []; // each element's tag with its attributes
+  const elements = [];
   const visit = (node) => {
-    identity.push(`<${node.tag} ${node.attributes}>`);
-    const shapes = [];
+    const mark = `<${node.tag} ${node.attributes}>`;
+    identity.push(mark);
+    if (node.element) {
+      marks.push(mark);
+      elements.push(node.element);
+    }
     for (const child of node.children) {
-      if (typeof child === "string") {
-        identity.push(child);
-        if (node.element) {
-          lines.push(child);
-          places.push(node.element);
-        }
-      } else {
-        const shape = visit(child);
-        if (!shapes.includes(shape) && shapes.length < 50) shapes.push(shape);
+      if (typeof child !== "string") {
+        visit(child);
+        continue;
+      }
+      identity.push(child);
+      if (node.element) {
+        lines.push(child);
+        places.push(node.element);
       }
     }
     identity.push("</>");
-    return `${node.tag}(${shapes})`;
   };
-  const shape = visit(tree);
-  return { identity: identity.join("\n"), shape, size: identity.length, lines, places };
+  visit(tree);
+  return { identity: identity.join("\n"), lines, places, marks, elements };
 }
+
+const showsPassword = () => [...document.querySelectorAll("input[type=password]")].some(isShown);

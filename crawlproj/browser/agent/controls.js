@@ -1,0 +1,138 @@
+// Gives each candidate an identity that holds across states. A `control` is fired once. A `family`
+// is the controls that probably do the same: the rows of a list, or one button in many settings.
+
+const LONG_LIST = 12; // fewer like siblings are more likely a menu, whose entries all differ
+const ROW = "tr, [role=row], [role=gridcell], [role=option]";
+const MENU = `${NAVIGATION}, [role=menu], [role=tablist], [role=toolbar]`;
+const OPENER = "summary, [aria-expanded=false], [aria-haspopup], [role=tab], [role^=menuitem]";
+const NEARBY_LINES = 3;
+// The order of trying: what most likely leads to a new screen comes first.
+const TIERS = { link: 0, hidesLinks: 1, opener: 2, plain: 3, unlikely: 4 };
+
+// The URL that a link loads. One that stays on its page is a button by another name.
+function destinationOf(element) {
+  const url = element.matches("a[href], area[href]") && URL.parse(element.href);
+  if (!url || !url.protocol.startsWith("http")) return null;
+  const staysHere = /^(?:#|$)/.test(element.getAttribute("href")) || (url.hash && url.href.split("#")[0] === location.href.split("#")[0]);
+  return staysHere && !routeIn(url) ? null : url;
+}
+
+// A link that only changes its page's query is the same filter, whichever others are set.
+function identifyLink(url) {
+  const page = url.host + url.pathname + routeIn(url);
+  const queryOf = (each) => new URLSearchParams(routeIn(each) ? each.hash.split("?")[1] : each.search);
+  const present = queryOf(page === location.host + location.pathname + routeIn(location) ? location : new URL("about:blank"));
+  const changed = [...queryOf(url)].filter(([name, value]) => !present.has(name, value));
+  return {
+    kind: `${patternOf(page)}?${changed.map(([name]) => name)}`,
+    instance: denoised(`${page}?${new URLSearchParams(changed)}`.replace(TOKEN_PARAMETER, "$1")),
+  };
+}
+
+// Notes on each node its first heading and its first lines of text that belong to no control.
+function readSurroundings(node, controls) {
+  node.prose = [];
+  node.heading = node.element?.matches(HEADING) ? undated(labelOf(node.element)) : "";
+  node.isFrame = node.element?.matches(FRAME);
+  node.counts = new Map();
+  let holdsControl = false;
+  for (const child of node.children) {
+    if (typeof child === "string") {
+      if (node.element && node.prose.length < NEARBY_LINES) node.prose.push(child.slice(0, 100));
+      continue;
+    }
+    holdsControl = readSurroundings(child, controls) || holdsControl;
+    node.counts.set(child.tag, (node.counts.get(child.tag) ?? 0) + 1);
+    if (child.isFrame) continue;
+    node.heading ||= child.heading;
+    node.prose.push(...child.prose.slice(0, NEARBY_LINES - node.prose.length));
+  }
+  if (controls.has(node) && !holdsControl) node.prose = [];
+  return holdsControl || controls.has(node);
+}
+
+// A control in the page's frame is the same on every screen; any other belongs to what is near it.
+function settingOf(node) {
+  let [heading, prose, path, isInLongList, depth, isFramed] = ["", "", node.tag, false, 0, false];
+  for (let inner = node, outer = node.parent; outer; inner = outer, outer = outer.parent) {
+    path = `${outer.tag}>${path}`;
+    isInLongList ||= depth++ < 4 && outer.counts?.get(inner.tag) > LONG_LIST && isLikeSiblings(inner, outer);
+    isFramed ||= outer.isFrame;
+    heading ||= outer.heading ?? "";
+    prose ||= undated(outer.prose?.join("\n") ?? "");
+  }
+  return { path, isInLongList, context: isFramed ? "" : `${heading}\n${prose}` };
+}
+
+function isLikeSiblings(node, parent) {
+  const outline = (each) => `${each.tag} ${each.element?.classList[0]} ${each.children?.map((child) => child.tag)}`;
+  parent.outlines ??= Map.groupBy(parent.children, outline);
+  return parent.outlines.get(outline(node))?.length > LONG_LIST;
+}
+
+// What tells a control without words from its neighbours.
+function looksOf(element) {
+  const icon = element.querySelector("path, use, img, i, span");
+  const drawing = ["d", "href", "src", "class"].map((name) => icon?.getAttribute(name)?.slice(0, 60));
+  return `${element.classList[0]} ${element.type} ${drawing}`;
+}
+
+function tierOf({ target, event }, url) {
+  if (event === "hover" || event === "focus" || (url && url.host !== location.host)) return TIERS.unlikely;
+  if (event !== "click") return TIERS.plain;
+  if (url) return TIERS.link;
+  const beside = target.matches("summary") ? target.parentElement : target.nextElementSibling;
+  const links = beside ? [...beside.querySelectorAll("a[href]")].slice(0, 20) : [];
+  if (links.some((link) => destinationOf(link) && !isShown(link))) return TIERS.hidesLinks;
+  return target.matches(OPENER) || target.closest(MENU) ? TIERS.opener : TIERS.plain;
+}
+
+function identify(candidate, screenName, labelsByKind) {
+  const { node, target, event, option } = candidate;
+  if (!target) {
+    const kind = event === "wait" ? `wait ${heldTimers().at(-1)?.signature}` : candidate.key;
+    return { kind, instance: screenName, label: candidate.value ?? "", isRow: false, tier: TIERS.unlikely };
+  }
+  const label = option === undefined ? labelOf(target) : tidy(target.options[option].text);
+  const url = event === "click" ? destinationOf(target) : null;
+  const { path, isInLongList, context } = settingOf(node);
+  const isListed = isInLongList && !target.closest(MENU);
+  const facts = { label, tier: tierOf(candidate, url), isLink: Boolean(url), isRow: true };
+  if (url) {
+    const { kind, instance } = identifyLink(url);
+    if (url.host !== location.host) return { ...facts, kind: url.host, instance };
+    if (isListed) return { ...facts, kind: `links ${patternOf(location.pathname)} ${path}`, instance };
+    return { ...facts, kind, instance, isRow: Boolean(target.closest(ROW)) };
+  }
+  const isJump = target.hash && !target.matches("[role], [data-toggle], [data-bs-toggle]") && jumpsDown(target);
+  const isAlike = event === "hover" || event === "focus" || (ON_ITEMS.includes(event) && target.matches(ITEM));
+  if (option !== undefined) return { ...facts, kind: `select ${path} ${labelOf(target)}`, instance: label };
+  if (isListed || isJump || isAlike || target.closest(ROW)) {
+    // Each column of a table, and each button of a row, is a family of its own.
+    const column = target.closest("td")?.closest("[role=grid]") ? "" : target.closest("td")?.cellIndex;
+    return { ...facts, kind: `${event} ${path} ${column} ${looksOf(target)}`, instance: `${label} ${isAlike ? "" : context}` };
+  }
+  // "Inbox 3" becomes "Inbox 4" and is the same button, but "Step 1" beside "Step 2" is another.
+  const kind = `${event} ${path} ${label ? unnumbered(label) : looksOf(target)}`;
+  const labels = labelsByKind.get(kind) ?? labelsByKind.set(kind, []).get(kind);
+  if (!labels.includes(label)) labels.push(label);
+  return { ...facts, kind: `${kind} ${labels.indexOf(label)}`, instance: context, isRow: false };
+}
+
+// A link to a place further on in the page, as in a table of contents.
+function jumpsDown(link) {
+  const place = link.ownerDocument.getElementById(link.hash.slice(1));
+  return Boolean(place && isShown(place));
+}
+
+function controlsOf(tree, candidates, screenName) {
+  readSurroundings(tree, new Set(candidates.map(({ node }) => node)));
+  const labelsByKind = new Map();
+  const twins = new Map();
+  return candidates.map((candidate) => {
+    const { kind, instance, label, isRow, isLink, tier } = identify(candidate, screenName, labelsByKind);
+    const name = isLink ? instance : `${kind}\n${instance}`;
+    twins.set(name, isLink ? 0 : (twins.get(name) ?? -1) + 1);
+    return [candidate.key, digest(`${name}\n${twins.get(name)}`), digest(kind), tier, isRow, label.slice(0, 80).toWellFormed()];
+  });
+}

@@ -1,0 +1,174 @@
+// The calls of the `states` spider, and of the tests that it exports.
+
+const MAX_STEPS = 50;
+
+let current = null; // the last screen: {tree, description, changes, candidates}
+let revision = 0; // grows with each different screen
+let lastEvent = null; // {element, description, mutations, timersHeld, undoFields}
+let avoided = null;
+
+async function readScreen(alwaysCompare) {
+  const ticking = tickingTimers().length > 0;
+  holdingTicks = true;
+  try {
+    if (ticking) await tick({ polls: false }); // a page may draw only on its ticks
+    if (current?.changes === changeStamp() && !alwaysCompare) return;
+    let tree = screenTree();
+    if (ticking) {
+      const before = tree;
+      await tick({ polls: true });
+      maskTicking(before, (tree = screenTree()));
+    }
+    const description = describe(tree);
+    if (description.identity !== current?.description.identity) revision++;
+    current = { tree, description, changes: changeStamp(), candidates: null };
+  } finally {
+    holdingTicks = false;
+  }
+}
+
+const candidatesNow = () => (current.candidates ??= candidatesOf(current.tree, avoided));
+const clean = (text, limit) => String(text).slice(0, limit).toWellFormed();
+const version = () => `${documentId} ${revision}`;
+
+// The items of `after` that `before` does not have as often.
+function added(before, after) {
+  const counts = new Map();
+  for (const item of before) counts.set(item, (counts.get(item) ?? 0) + 1);
+  return after.filter((item) => !(counts.get(item) > 0 && counts.set(item, counts.get(item) - 1)));
+}
+
+// What an event has brought, so that two events can be told to have done the same.
+function effectOf(before, after) {
+  const lines = added(before?.lines ?? [], after.lines);
+  const marks = added(before?.marks ?? [], after.marks);
+  const summary = (items) => digest([...new Set(items)].sort().join("\n"));
+  const outlines = marks.map((mark) => mark.match(/^<\S+/)[0]);
+  return { lines: lines.length, shape: summary(outlines), content: summary([...outlines, ...lines.map(unnumbered)]) };
+}
+
+// The elements of stored steps, or null if one is not there.
+function resolveSteps(steps) {
+  const found = steps.map((step) => ({ ...step, element: step.selector ? locate(step, current.description.elements) : null }));
+  return found.every(({ selector, element }) => !selector || element?.isConnected) ? found : null;
+}
+
+async function resolveFresh(steps) {
+  if (!current) return null;
+  if (current.changes !== changeStamp()) await readScreen();
+  return resolveSteps(steps);
+}
+
+// Where a real pointer reaches an element, in the top window's coordinates.
+function pointAt(element) {
+  element.scrollIntoViewIfNeeded?.();
+  const box = element.getBoundingClientRect();
+  const point = { x: box.x + box.width / 2, y: box.y + box.height / 2 };
+  const hit = element.getRootNode().elementFromPoint(point.x, point.y);
+  // A real click on a container would land on a control inside it, perhaps on one to avoid.
+  const inner = hit?.closest(`a, input, select, label, ${CLICKABLE}`);
+  if (!element.contains(hit) || (avoided && hit.closest(avoided)) || (inner && !inner.contains(element))) return null;
+  for (let frame = element.ownerDocument.defaultView.frameElement; frame; frame = frame.ownerDocument.defaultView.frameElement) {
+    point.x += frame.getBoundingClientRect().x + frame.clientLeft;
+    point.y += frame.getBoundingClientRect().y + frame.clientTop;
+  }
+  return point;
+}
+
+function beginEvent(element) {
+  changeStamp();
+  lastEvent = { element, description: current.description, revision, mutations, timersHeld, undoFields: [] };
+}
+
+function linkOf(element) {
+  const href = element?.closest("a[href]")?.href;
+  return typeof href === "string" ? clean(href, 4000) : null;
+}
+
+Object.assign(calls, {
+  configure({ values, noise, avoid, ignore }) {
+    userValues = values ?? {};
+    noiseRules = noise.map((rule) => ({ ...rule, pattern: new RegExp(rule.pattern) }));
+    [avoided, ignored] = [avoid, ignore];
+  },
+
+  // The steps of a candidate, as they are stored.
+  async describe({ key }) {
+    if (current && current.changes !== changeStamp()) await readScreen();
+    const candidate = current && (pageCandidate(key) ?? candidatesNow().find((each) => each.key === key));
+    if (!candidate) return { missing: true };
+    const steps = stepsOf(candidate, avoided).slice(-MAX_STEPS).map(({ action, element, value }) => ({
+      action,
+      ...(element ? locatorOf(element, current.description.elements) : { selector: null }),
+      value: value === undefined ? null : clean(value, 10000),
+    }));
+    const { selector, name } = steps.at(-1);
+    const element = { selector: selector ?? "", tag: clean(candidate.target?.localName ?? "", 100), text: name ?? candidate.value ?? "" };
+    return { event: candidate.event, element, steps, href: linkOf(candidate.target) };
+  },
+
+  async locate({ steps }) {
+    const target = (await resolveFresh(steps))?.at(-1);
+    if (!target) return { missing: true };
+    return { label: target.element ? labelOf(target.element) : "", href: linkOf(target.element) };
+  },
+
+  // Carries out stored steps. Only in the document that was read: a newer one's requests would
+  // pass as its own.
+  async act({ steps, password, known }) {
+    const found = known?.startsWith(documentId) && (await resolveFresh(steps));
+    if (!found) return false;
+    beginEvent(found.at(-1).element);
+    lastEvent.undoFields = await perform(found, password);
+    return true;
+  },
+
+  // Prepares for a step that the browser itself is to send.
+  async aim({ steps, known }) {
+    const [step] = (known?.startsWith(documentId) && (await resolveFresh(steps))) || [];
+    const aim = step && (step.element ? pointAt(step.element) : keyEventOf(step.value));
+    if (!aim) return { missing: true };
+    beginEvent(step.element);
+    return aim;
+  },
+
+  async screen({ known, limit, alwaysCompare, withText }) {
+    const event = lastEvent;
+    const wasIgnored = event?.mutations === mutations && event.timersHeld === timersHeld;
+    await readScreen(alwaysCompare);
+    const undoFields = event?.undoFields.splice(0) ?? [];
+    if (undoFields.length && event.revision === revision) {
+      // Fields are no part of a screen, so an event that changed nothing must leave them as they were.
+      undoFields.forEach((undo) => undo());
+      await rest(SHORT_MS);
+      await readScreen(alwaysCompare);
+    }
+    const { description } = current;
+    const answer = { url: location.href, version: version(), password: showsPassword(), loaded: document.readyState === "complete" };
+    if (withText) return { ...answer, text: clean(description.lines.join("\n"), limit) };
+    if (known === answer.version) return { ...answer, wasIgnored };
+    const isStillThere = event?.element?.isConnected && description.elements.includes(event.element);
+    return {
+      ...answer,
+      identity: clean(description.identity, limit),
+      effect: effectOf(event?.description, description),
+      setTimer: Boolean(event) && event.timersHeld !== timersHeld && heldTimers().length > 0,
+      again: isStillThere ? candidatesNow().filter(({ target }) => target === event.element).map(({ key }) => key) : [],
+    };
+  },
+
+  details({ limit }) {
+    const { description, tree } = current;
+    const place = placeOfScreen(description);
+    return {
+      title: clean(document.title, 1000),
+      html: markupWithAllLinks(limit),
+      lines: description.lines.map((line) => line.toWellFormed()),
+      place,
+      candidates: controlsOf(tree, candidatesNow(), `${place.route} ${place.heading} ${place.overlay?.title}`),
+    };
+  },
+
+  // Each line of text with the kind of element that holds it, for finding what differs by load.
+  texts: () => ({ lines: current.description.lines.map((line) => line.toWellFormed()), places: current.description.places.map(placeOf) }),
+});

@@ -1,0 +1,182 @@
+"""Which controls of an application are still worth firing, and in what order.
+
+Invariants: a control is fired once, in any state that offers it. One that waits is in `_waiting`,
+or else `_has_more` is set and it is in MongoDB. A retired family has no control in `_waiting`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+
+from crawlproj.states.rows import Row, RowCache
+from crawlproj.states.state_graph import Candidate, Node
+from crawlproj.store.exploration import FIRED, SAMPLED, UNREACHABLE, WAITING, ExplorationTables
+
+# The agent gives the tiers from 0, for a link to a new page, to 4.
+_PLAIN_TIER = 3
+_REPEAT_TIER = 5  # a family's controls after its first
+_LINKS_FIRST = 200  # further links queue with the buttons, which endless pages would starve
+_MOST_WAITING = 10_000
+_MOST_EFFECTS = 50
+_MOST_MISSES = 2
+# How often a control must do the same in different settings to count as independent of them.
+# Buttons of one name may well lead to one screen by chance, so that takes more.
+_TRIES_IN_PLACE = 2
+_TRIES_TO_SCREEN = 4
+TO_SCREEN = "screen "  # begins the effect of an event that led to another screen
+
+
+@dataclass(eq=False)
+class Control(Row):
+    family: str
+    event: str
+    label: str
+    tier: int
+    order: int
+    home: str  # the state that offers it, nearest to the seed
+    depth: int
+    status: str = WAITING
+    misses: int = 0
+
+
+@dataclass(eq=False)
+class Family(Row):
+    is_rows: bool
+    tries: int = 0
+    effects: list[str] = field(default_factory=list)  # the different things that its controls did
+
+    def is_known(self, rows: int) -> bool:
+        """Whether it has been tried often enough for each different thing that it did."""
+        if not 0 < len(self.effects) < _MOST_EFFECTS:
+            return False
+        if self.is_rows:
+            return self.tries >= rows * len(self.effects)
+        screens = sum(effect.startswith(TO_SCREEN) for effect in self.effects)
+        enough = _TRIES_TO_SCREEN * screens + _TRIES_IN_PLACE * (len(self.effects) - screens)
+        return screens <= 1 and self.tries >= enough
+
+
+class Controls:
+    def __init__(self, tables: ExplorationTables, rows: int) -> None:
+        self.controls = RowCache(tables.controls, Control, 2 * _MOST_WAITING)
+        self.families = RowCache(tables.families, Family, 2 * _MOST_WAITING)
+        self._rows = rows
+        self._waiting: list[dict[str, Control]] = [{} for _ in range(_REPEAT_TIER + 1)]
+        self._has_more = False
+        self._links = 0
+
+    async def open(self) -> None:
+        await self.controls.open()
+        await self.families.open()
+        self._has_more = self.controls.count > 0
+
+    @property
+    def must_refill(self) -> bool:
+        return self._has_more and not any(self._waiting)
+
+    async def refill(self, claimed: Container[Control | None]) -> None:
+        """Read the next controls that wait. All changes must have been stored."""
+        query, order = {"status": WAITING}, ("tier", "order")
+        stored = self.controls.adopt(await self.controls.table.first(query, order, _MOST_WAITING))
+        self._has_more = len(stored) == _MOST_WAITING
+        families = await self.families.get_many(control.family for control in stored)
+        for control in stored:
+            if control.status == WAITING and control not in claimed:
+                self._queue(control, families.get(control.family))
+
+    def _queue(self, control: Control, family: Family | None) -> None:
+        if family and family.is_known(self._rows):
+            self._set_status(control, SAMPLED)
+        elif sum(map(len, self._waiting)) < _MOST_WAITING:
+            self._set_status(control, WAITING)
+            self._waiting[control.tier][control.name] = control
+        else:
+            self._set_status(control, WAITING)
+            self._has_more = True
+
+    def _set_status(self, control: Control, status: str) -> None:
+        self._waiting[control.tier].pop(control.name, None)
+        if control.status != status:
+            control.status = status
+            self.controls.touch(control)
+
+    async def enter(self, node: Node, *, has_new_text: bool) -> bool:
+        """Queue a new state's controls. Returns whether any is of a new family.
+
+        Without new text, a known family gains nothing here: the state only combines known parts.
+        """
+        controls = await self.controls.get_many(node.by_control)
+        families = await self.families.get_many({each.family for each in node.candidates})
+        known = set(families)
+        for candidate in node.candidates:
+            if control := controls.get(candidate.control):
+                self._offer_again(control, node, families.get(control.family))
+            elif has_new_text or candidate.family not in known:
+                tier = _REPEAT_TIER
+                if candidate.family not in families:
+                    tier = self._first_tier(candidate)
+                    family = self.families.add(Family(candidate.family, candidate.is_row))
+                    families[family.name] = family
+                event, order = candidate.key.partition(" ")[0], self.controls.count
+                facts = (candidate.family, event, candidate.label, tier, order)
+                control = Control(candidate.control, *facts, node.name, node.depth)
+                controls[control.name] = self.controls.add(control)
+                self._queue(control, families[control.family])
+        return len(families) > len(known)
+
+    def _first_tier(self, candidate: Candidate) -> int:
+        self._links += candidate.tier == 0
+        return candidate.tier or (_PLAIN_TIER if self._links > _LINKS_FIRST else 0)
+
+    def _offer_again(self, control: Control, node: Node, family: Family | None) -> None:
+        is_lost = control.status == UNREACHABLE and control.misses < 2 * _MOST_MISSES
+        if is_lost or (control.status == WAITING and node.depth < control.depth):
+            control.home, control.depth = node.name, node.depth
+            self.controls.touch(control)
+        if is_lost:
+            self._queue(control, family)
+
+    @property
+    def next(self) -> Control | None:
+        """The longest waiting control of the first tier that has any."""
+        return next((next(iter(tier.values())) for tier in self._waiting if tier), None)
+
+    def waiting_in(self, node: Node, tier: int = _REPEAT_TIER) -> list[Control]:
+        """The controls up to a tier that a state offers, best first."""
+        found = []
+        for queue in self._waiting[: tier + 1]:
+            if not queue.keys().isdisjoint(node.by_control.keys()):
+                found += [queue[each.control] for each in node.candidates if each.control in queue]
+        # After a write that was held back, the page may be waiting for its answer.
+        return [each for each in found if not node.after_write or each.home == node.name]
+
+    def claim(self, name: str) -> Control | None:
+        """Take a control out of the queue, if it is there, until it is fired or released."""
+        return next((tier.pop(name) for tier in self._waiting if name in tier), None)
+
+    def release(self, control: Control) -> None:
+        if control.status == WAITING:
+            self._waiting[control.tier][control.name] = control
+
+    def note_miss(self, control: Control) -> None:
+        control.misses += 1
+        self.controls.touch(control)
+        if control.misses >= _MOST_MISSES and control.status == WAITING:
+            self._set_status(control, UNREACHABLE)
+
+    async def note_fired(self, control: Control, effect: str, shape: str) -> None:
+        """Rows differ in their words, so only the `shape` of what they do is compared."""
+        family = await self.families.get(control.family)
+        self._set_status(control, FIRED)
+        if family is None:
+            return
+        family.tries += 1
+        effect = shape if family.is_rows else effect
+        if effect not in family.effects and len(family.effects) < _MOST_EFFECTS:
+            family.effects.append(effect)
+        self.families.touch(family)
+        if family.is_known(self._rows):
+            for tier in self._waiting:
+                for other in [other for other in tier.values() if other.family == family.name]:
+                    self._set_status(other, SAMPLED)
