@@ -1,0 +1,138 @@
+"""`states` on real applications: the screens that it reaches, and the tests that it exports.
+
+real_applications/screens.json lists the screens that a person would count (model-labelled), each
+as a regular expression on a state's `url` or `text`. Building the applications needs npm and pip.
+"""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.harness import ROOT, SCRAPY, crawl_command, database, free_port, wait_for_port
+from tests.support.servers import NameServer
+
+FOLDER = Path(__file__).with_name("real_applications")
+SCREENS = json.loads((FOLDER / "screens.json").read_text())
+STARTS = {"adminlte": "/index.html", "django": "/admin/", "jupyterlab": "/lab"}
+SECONDS = 60
+AGREEMENT_CLICKS = 300
+
+
+@contextmanager
+def served(name, folder):
+    """Yields the arguments that crawl an application."""
+    port = free_port()
+    server = subprocess.Popen(
+        [FOLDER / "site", name, str(port)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        wait_for_port("127.0.0.1", port, seconds=600)
+        arguments = {"seeds": f"http://127.0.0.1:{port}{STARTS.get(name, '/')}"}
+        if name == "django":
+            login = arguments["storage_state"] = folder / "login.json"
+            command = [sys.executable, FOLDER / "login.py", arguments["seeds"], login]
+            subprocess.run(command, check=True)
+        yield arguments
+    finally:
+        os.killpg(server.pid, signal.SIGTERM)
+        server.wait()
+
+
+def screens_missing(name, states):
+    return [
+        screen
+        for screen, patterns in SCREENS[name].items()
+        if not any(
+            re.search(pattern, state[field])
+            for state in states
+            for field, pattern in patterns.items()
+        )
+    ]
+
+
+def explore(name, db, uri, program=(SCRAPY, "crawl"), cwd=ROOT, **arguments):
+    """Crawls while watching for the moment at which the last screen is stored."""
+    names = NameServer({})  # the applications name outside hosts, which so do not exist
+    settings = {"MONGO_URI": uri, "CRAWL_DNS_SERVERS": names.setting}
+    command = crawl_command("states", settings, program, crawl=db.name, delay=0, **arguments)
+    began, states, result = time.monotonic(), {}, {}
+    process = subprocess.Popen(command, cwd=cwd, stderr=subprocess.PIPE, text=True)
+    while True:
+        has_ended = process.poll() is not None
+        new = db.states.find({"_id": {"$nin": list(states)}}, ["url", "text"])
+        states.update((state["_id"], state) for state in new)
+        missing = screens_missing(name, states.values())
+        if len(missing) < len(result.get("missing", SCREENS[name])):
+            counters = db.meta.find_one()["counters"]
+            result = {
+                "missing": missing,
+                "last_seconds": time.monotonic() - began,
+                "last_events": counters.get("events", counters.get("clicks", 0)),
+            }
+        if has_ended:
+            break
+        time.sleep(0.5)
+    names.close()
+    seconds, summary = time.monotonic() - began, process.stderr.read()
+    if process.returncode:
+        sys.exit(summary)
+    return {**result, "seconds": seconds, "summary": summary, "states": set(states)}
+
+
+def describe(name, result, meta):
+    total, counters = len(SCREENS[name]), meta["counters"]
+    ending = "ended by itself" if meta["state"] == "finished" else "was stopped"
+    events = counters.get("events", counters.get("clicks"))
+    return (
+        f"  {name:11}{total - len(result['missing'])} of {total} screens, the last by "
+        f"{result['last_seconds']:.0f} s and {result['last_events']:,} events; {ending} after "
+        f"{result['seconds']:.0f} s and {events:,} events. Missing: {result['missing']}"
+    )
+
+
+def run_exported_tests(db, uri, folder, login):
+    file = folder / f"test_{db.name}.py"
+    export = [SCRAPY, "export", db.name, "--format", "playwright", "-o", file]
+    subprocess.run([*export, "-s", f"MONGO_URI={uri}"], cwd=ROOT, check=True, capture_output=True)
+    env = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "REPLAY_STORAGE_STATE": str(login)}
+    command = [sys.executable, "-I", "-m", "pytest", "-q", file]
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stdout
+
+
+def screens(folder):
+    """Each application for a minute at most, and its exported tests three times."""
+    with database(folder) as (client, uri):
+        for name in SCREENS:
+            with served(name, folder) as arguments:
+                db = client[name]
+                result = explore(name, db, uri, time_limit=SECONDS, **arguments)
+                print(describe(name, result, db.meta.find_one()), flush=True)
+                for _ in range(3):
+                    out = run_exported_tests(db, uri, folder, arguments.get("storage_state", ""))
+                    print(f"{'':13}{out.splitlines()[-1]}", flush=True)
+
+
+def agreement(folder):
+    """Two crawls of each application with the same budget: the share of ids that both have."""
+    with database(folder) as (client, uri):
+        for name in SCREENS:
+            with served(name, folder) as arguments:
+                first, second = (
+                    explore(name, client[name + run], uri, clicks=AGREEMENT_CLICKS, **arguments)[
+                        "states"
+                    ]
+                    for run in "ab"
+                )
+                print(f"  {name:11}{len(first & second)} of {len(first | second)}", flush=True)
+
+
+CASES = [screens, agreement]
