@@ -136,8 +136,10 @@ class Tab:
                 for origin in origins
             ),
         )
-        if login:
+        if login and login.get("origins"):  # much slower, as it opens a page for each
             await self._guarded(self._context.set_storage_state(login))  # type: ignore[arg-type]
+        elif login and login.get("cookies"):
+            await self._guarded(self._context.add_cookies(login["cookies"]))
 
     async def cookies(self) -> list[Any]:
         return await self._guarded(self._context.cookies())

@@ -6,7 +6,7 @@ or else `_has_more` is set and it is in MongoDB. A retired family has no control
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 from crawlproj.states.rows import Row, RowCache
@@ -101,18 +101,15 @@ class Controls:
             control.status = status
             self.controls.touch(control)
 
-    async def enter(self, node: Node, *, has_new_text: bool) -> bool:
-        """Queue a new state's controls. Returns whether any is of a new family.
-
-        Without new text, a known family gains nothing here: the state only combines known parts.
-        """
+    async def enter(self, node: Node, is_in_new_setting: Callable[[Candidate], bool]) -> bool:
+        """Queue a new state's controls. Returns whether any is of a new family."""
         controls = await self.controls.get_many(node.by_control)
         families = await self.families.get_many({each.family for each in node.candidates})
         known = set(families)
         for candidate in node.candidates:
             if control := controls.get(candidate.control):
                 self._offer_again(control, node, families.get(control.family))
-            elif has_new_text or candidate.family not in known:
+            elif candidate.family not in known or is_in_new_setting(candidate):
                 tier = _REPEAT_TIER
                 if candidate.family not in families:
                     tier = self._first_tier(candidate)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from crawlproj.items import State, Transition
-from crawlproj.states.screens import screen_of
+from crawlproj.states.screens import Cause, screen_of
 from crawlproj.states.state_graph import Candidate, Node, Step, transition_id
 from crawlproj.store.compression import zstd
 from crawlproj.store.states import MAX_TEXT
@@ -70,8 +70,11 @@ class StateRecorder:
             is_bounded = node.growth[1] > _MAX_GROWTH
             await self._emit_state(node, walker.scene, details, screenshot, is_bounded)
             has_new_text = self._learn_lines(details["lines"]) and not is_bounded
+            is_same_page = way_in and way_in.source.screen.page == node.screen.page
+            kept = set(details["kept"] if is_same_page else ())
+            # A known control is worth firing again only if it has come with new content.
             has_new_family = not is_bounded and await self._progress.controls.enter(
-                node, has_new_text=has_new_text
+                node, lambda candidate: has_new_text and candidate.key not in kept
             )
             return Arrival(self._graph.add(node), has_new_text, has_new_family)
 
@@ -79,11 +82,12 @@ class StateRecorder:
         candidates = [Candidate(*candidate) for candidate in details["candidates"]]
         source, key = way_in or (None, "")
         fired = source.by_key.get(key) if source else None
-        new_lines = walker.screen.get("effect", {}).get("lines", 0)
-        label = fired.label if fired else ""
-        screen = screen_of(
-            details["place"], details["title"], source.screen if source else None, label, new_lines
-        )
+        cause = Cause()
+        if source:
+            effect = walker.screen.get("effect", {"lines": 0, "replaces": False})
+            label, is_row = (fired.label, fired.is_row) if fired else ("", False)
+            cause = Cause(source.screen, label, is_row, effect["lines"], effect["replaces"])
+        screen = screen_of(details["place"], details["title"], cause)
         lines, growth = len(details["lines"]), ("", 0)
         if source and fired and screen.id == source.screen.id and lines > source.lines:
             growth = fired.label, 1 + (source.growth[1] if source.growth[0] == fired.label else 0)

@@ -76,7 +76,7 @@ class Scout:
             waiting = [control for control in waiting if control.tier <= tier]
         closing = change.toggle and change.toggle.family
         first = min(waiting, key=lambda control: control.family == closing, default=None)
-        return first and node.by_control[first.name].key
+        return node.by_control[first.name].key if first else None
 
     async def open_seed(self) -> None:
         self.leave()
@@ -135,7 +135,7 @@ class Scout:
         self._node = None
 
     async def _follow(self, path: list[Step]) -> None:
-        """Where hidden state leads elsewhere, the path goes on as long as its controls are there."""
+        """If hidden state leads elsewhere, the path goes on while its controls are there."""
         for source, key in path:
             node = self._node
             if node is None or not self._session.goes_on:

@@ -9,12 +9,16 @@ from crawlproj.store.ids import guid
 # Fewer new lines of text than this make a variant of the screen, not a panel.
 _PANEL_LINES = 5
 _COUNT = re.compile(r"\s*\(\d+\)")
+_RECORD = re.compile(r"/#(?![!/]\w)")  # what the agent puts in a route in place of an id
 
 
 class Screen(NamedTuple):
     id: bytes
     name: str
-    page: str  # what lies beneath any panel or dialog: a route and a heading
+    route: str
+    heading: str
+    title: str
+    page: str  # what lies beneath any panel or dialog
     page_name: str
     overlay: str  # the kind and title of the dialog, menu or list of options, if one is open
     panel: str  # which of `panels` makes this screen, if any does
@@ -22,31 +26,52 @@ class Screen(NamedTuple):
     usual_panels: list[str]  # those that the page came with
 
 
-def screen_of(
-    place: Document, title: str, before: Screen | None, label: str, new_lines: int
-) -> Screen:
-    """`place` is the agent's account of a state, which the control `label` led to from `before`."""
-    heading = _COUNT.sub("", place["heading"])
-    page, panels = f"{place['route']} {heading}", [" ".join(panel) for panel in place["panels"]]
-    if before and before.page == page:
-        page_name, usual = before.page_name, before.usual_panels
-        panel = _panel_of(panels, before, new_lines)
+class Cause(NamedTuple):
+    """The event that led to a state."""
+
+    before: Screen | None = None
+    label: str = ""
+    is_row: bool = False
+    new_lines: int = 0
+    replaces_text: bool = True
+
+
+def screen_of(place: Document, title: str, cause: Cause) -> Screen:
+    """`place` is the agent's account of a state."""
+    route, heading, before = place["route"], _COUNT.sub("", place["heading"]), cause.before
+    panels = [" ".join(panel) for panel in place["panels"]]
+    # A fold may put itself into the URL, but a new page takes the place of the old one's text.
+    if before and before.heading == heading and (before.route == route or not cause.replaces_text):
+        page, page_name, usual = before.page, before.page_name, before.usual_panels
+        panel = _panel_of(panels, before, cause.new_lines)
     else:
-        is_telling = title and not (before and label and before.page_name.endswith(title))
-        page_name = heading or (title if is_telling else label) or place["route"]
+        page, page_name = _page_of(route, heading, title, cause)
         panel, usual = "", panels
-    identity, name = f"{page} {panel}", page_name
-    if panel:
-        name = f"{page_name}: {panel.partition(' ')[2]}"
+    identity = f"{page} {panel}"
+    name = f"{page_name}: {panel.partition(' ')[2]}" if panel else page_name
     overlay = ""
     if place["overlay"]:
         kind, words = place["overlay"]["kind"], place["overlay"]["title"]
         overlay = f"{kind} {re.sub('[0-9]+', '#', words)}"
-        if before and before.overlay == overlay:
-            return before._replace(page=page, panels=panels)
-        if kind != "listbox":  # whatever lies beneath it, a dialog is one screen
-            identity, name = overlay, f"{label or words} menu" if kind == "menu" else words or label
-    return Screen(guid(identity), name[:200], page, page_name, overlay, panel, panels, usual)
+        if kind == "menu":
+            identity, name = overlay, f"{cause.label or words} menu"
+        elif kind == "dialog":  # whatever lies beneath it, a dialog is one screen
+            identity, name = overlay, words or cause.label
+    id = guid(identity)
+    if before and overlay and before.overlay == overlay:
+        id, name = before.id, before.name
+    names = (name[:200], route, heading, title, page, page_name)
+    return Screen(id, *names, overlay, panel, panels, usual)
+
+
+def _page_of(route: str, heading: str, title: str, cause: Cause) -> tuple[str, str]:
+    """A page's identity and name. The pages of a list's records are one, whatever they are called."""
+    is_telling = title and not (cause.before and cause.label and cause.before.title == title)
+    name = heading or (title if is_telling else cause.label) or route
+    if not _RECORD.search(route):
+        return f"{route} {heading}", name
+    general = name.partition(": ")[0]
+    return (route if cause.is_row else f"{route} {heading.partition(': ')[0]}"), general
 
 
 def _panel_of(panels: list[str], before: Screen, new_lines: int) -> str:

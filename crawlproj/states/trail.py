@@ -47,13 +47,14 @@ class Trail:
     ) -> None:
         """`screen` is the agent's answer after the event."""
         source, kind = step.source, event["event"]
-        if target.screen.page != source.screen.page:
+        is_same_page = target.screen.page == source.screen.page
+        if not is_same_page:
             self.clear()
-        if target.screen.page.split()[0] != source.screen.page.split()[0]:
-            return  # another route, where all is new
+            if target.screen.route != source.screen.route:
+                return  # all is new there
         change = Change(source, [], None, repeats)
         self._changes.append(change)
-        if target.screen.page != source.screen.page or repeats >= _MOST_REPEATS:
+        if not is_same_page or repeats >= _MOST_REPEATS:
             return
         if screen.get("setTimer") and target.lines > source.lines and not target.after_write:
             change.dismissals.append("wait")

@@ -51,7 +51,7 @@ class Verifier:
         return is_done and self._walker.state == transition["target"].hex()
 
     async def _conclude(self, walk: Walk, repeated: int, stored: dict[bytes, Document]) -> None:
-        """The tests after a step that did not repeat get a walk of their own, by the shortest route.
+        """The tests from a step that did not repeat get a new walk, by the shortest route.
 
         That leaves out whatever hidden state the steps before had built up. A test that fails at
         the head of such a walk is given up.
@@ -62,24 +62,30 @@ class Verifier:
             return
         remaining = [position for position in walk.tests if position >= repeated]
         left_out = int(walk.is_retry and remaining == walk.tests)
+        broken = walk.transitions[repeated] if left_out else None
         for position in remaining[left_out:]:
             transition = stored.get(walk.transitions[position])
-            if transition and await self._retry(walk, position, transition["source"].hex()):
+            if transition and await self._retry(walk, position, transition["source"], broken):
                 break
             left_out += 1
         walk.verified, walk.left_out = repeated, left_out
         self._walks.touch(walk)
 
-    async def _retry(self, walk: Walk, first: int, source: str) -> bool:
+    async def _retry(self, walk: Walk, first: int, source: bytes, broken: bytes | None) -> bool:
+        """False if the only route to the test leads through the `broken` transition."""
         graph = self._progress.graph
-        if (node := await graph.get(source)) is None:
+        if (node := await graph.get(source.hex())) is None:
             return False
         entry, route = await graph.route_to(node, tries_urls=False)
+        targets = [*(step.source.name for step in route), node.name][1:]
+        steps = zip(route, targets, strict=True)
+        ids = [transition_id(before.name, key, after) for (before, key), after in steps]
+        if broken in ids:
+            return False
         retry = self._walks.begin(entry.url if entry.way_in else self._session.seed_url, entry.name)
         retry.is_retry = True
-        targets = [*(step.source.name for step in route), source][1:]
-        for (before, key), target in zip(route, targets, strict=True):
-            self._walks.extend(retry, transition_id(before.name, key, target), is_test=False)
+        for id in ids:
+            self._walks.extend(retry, id, is_test=False)
         for position in range(first, len(walk.transitions)):
             self._walks.extend(retry, walk.transitions[position], is_test=position in walk.tests)
         return True

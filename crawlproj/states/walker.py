@@ -79,7 +79,7 @@ class Walker:
         return await self._read()
 
     def may_need_trust(self, steps: list[Document]) -> bool:
-        """Whether the page showed no sign of having heard these steps, which a real user's might."""
+        """Whether the page showed no sign of having heard these steps."""
         scene, (first, *others) = self.scene, steps
         has_effect = not scene.owes_turn or scene.blocked or scene.errors
         is_simple = not others and first["action"] in TRUSTED_ACTIONS

@@ -76,6 +76,12 @@ function focused(root = document) {
   return inner?.activeElement ? focused(inner) : element;
 }
 
+function restoreFocus(element) {
+  if (element === focused()) return;
+  focused()?.blur?.();
+  element?.focus?.({ preventScroll: true, focusVisible: false });
+}
+
 // A press of the button moves the focus, which is what closes many a menu.
 function pressButton(element, init) {
   pointer(element, ["pointermove", "mousemove"]);
@@ -130,7 +136,10 @@ const ACTIONS = {
   },
   focus: (element) => element.focus({ preventScroll: true }),
   check: (element) => element.checked || element.click(),
-  fill: setValue,
+  fill(field, value) {
+    field.focus({ preventScroll: true });
+    setValue(field, value);
+  },
   select: setValue,
   press(element, name) {
     const target = element ?? focused();
@@ -148,9 +157,9 @@ const ACTIONS = {
   wait: () => runHeldTimers(),
 };
 
-// Returns the functions that put the fields back as they were.
+// Returns the functions that put the fields and the focus back as they were.
 async function perform(steps, password) {
-  const undo = [];
+  const [undo, hadFocus] = [[], focused()];
   for (const { action, element, value } of steps) {
     // A menu is inside what opens it, or right after it.
     if (hovered && element && !(hovered.contains(element) || hovered.nextElementSibling?.contains(element))) {
@@ -162,5 +171,5 @@ async function perform(steps, password) {
     else if (type === "checkbox") undo.push(() => element.checked !== checked && element.click());
     if (steps.length > 1) await nextTask();
   }
-  return undo;
+  return [...undo, () => restoreFocus(hadFocus)];
 }

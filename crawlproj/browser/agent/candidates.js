@@ -76,6 +76,9 @@ function eventsOf(element, inherited, reactions) {
     const kinds = ["click", ...ON_ITEMS].filter((kind) => inherited.opaque.has(kind));
     if (kinds.length && getComputedStyle(element).cursor === "pointer") events.add(kinds[0]);
   }
+  // A listener around many controls is there for them.
+  const isMere = () => !isItem && !element.matches(`a, ${CLICKABLE}`) && getComputedStyle(element).cursor !== "pointer";
+  if (events.has("click") && isMere() && element.querySelectorAll(`a, input, ${CLICKABLE}`).length > 2) events.delete("click");
   // A click brings the focus along, and a container hears of its fields' focus.
   if (events.has("click") || element.tabIndex < 0 || element.querySelector(`${CLICKABLE}, input, a`)) events.delete("focus");
   if (isSubmit(element) && events.delete("click")) events.add("submit");

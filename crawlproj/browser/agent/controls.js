@@ -17,12 +17,14 @@ function destinationOf(element) {
   return staysHere && !routeIn(url) ? null : url;
 }
 
-// A link that only changes its page's query is the same filter, whichever others are set.
+// A link is known by what it changes: a filter is the same one whichever others are set, and so is
+// a link that carries the way back to this page.
 function identifyLink(url) {
   const page = url.host + url.pathname + routeIn(url);
   const queryOf = (each) => new URLSearchParams(routeIn(each) ? each.hash.split("?")[1] : each.search);
-  const present = queryOf(page === location.host + location.pathname + routeIn(location) ? location : new URL("about:blank"));
-  const changed = [...queryOf(url)].filter(([name, value]) => !present.has(name, value));
+  const present = queryOf(location);
+  const isWayBack = (value) => value.length > 1 && [location.search.slice(1), location.pathname + location.search, location.href].includes(value);
+  const changed = [...queryOf(url)].filter(([name, value]) => !present.has(name, value) && !isWayBack(value));
   return {
     kind: `${patternOf(page)}?${changed.map(([name]) => name)}`,
     instance: denoised(`${page}?${new URLSearchParams(changed)}`.replace(TOKEN_PARAMETER, "$1")),
@@ -105,11 +107,15 @@ function identify(candidate, screenName, labelsByKind) {
     return { ...facts, kind, instance, isRow: Boolean(target.closest(ROW)) };
   }
   const isJump = target.hash && !target.matches("[role], [data-toggle], [data-bs-toggle]") && jumpsDown(target);
-  const isAlike = event === "hover" || event === "focus" || (ON_ITEMS.includes(event) && target.matches(ITEM));
+  // Component libraries listen for these on every button and field.
+  if (event === "focus" || (event !== "click" && event !== "submit" && target.matches(CLICKABLE))) {
+    return { ...facts, kind: `${event} ${target.classList[0]} ${target.type} ${target.readOnly}`, instance: label, tier: TIERS.unlikely };
+  }
+  const isAlike = event === "hover" || (ON_ITEMS.includes(event) && target.matches(ITEM));
   if (option !== undefined) return { ...facts, kind: `select ${path} ${labelOf(target)}`, instance: label };
   if (isListed || isJump || isAlike || target.closest(ROW)) {
     // Each column of a table, and each button of a row, is a family of its own.
-    const column = target.closest("td")?.closest("[role=grid]") ? "" : target.closest("td")?.cellIndex;
+    const column = /^\d+$/.test(label) ? "" : target.closest("td")?.cellIndex; // not a calendar's days
     return { ...facts, kind: `${event} ${path} ${column} ${looksOf(target)}`, instance: `${label} ${isAlike ? "" : context}` };
   }
   // "Inbox 3" becomes "Inbox 4" and is the same button, but "Step 1" beside "Step 2" is another.

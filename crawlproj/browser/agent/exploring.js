@@ -4,7 +4,7 @@ const MAX_STEPS = 50;
 
 let current = null; // the last screen: {tree, description, changes, candidates}
 let revision = 0; // grows with each different screen
-let lastEvent = null; // {element, description, mutations, timersHeld, undoFields}
+let lastEvent = null; // {element, description, mutations, timersHeld, undo}
 let avoided = null;
 
 async function readScreen(alwaysCompare) {
@@ -44,7 +44,12 @@ function effectOf(before, after) {
   const marks = added(before?.marks ?? [], after.marks);
   const summary = (items) => digest([...new Set(items)].sort().join("\n"));
   const outlines = marks.map((mark) => mark.match(/^<\S+/)[0]);
-  return { lines: lines.length, shape: summary(outlines), content: summary([...outlines, ...lines.map(unnumbered)]) };
+  return {
+    lines: lines.length,
+    replaces: !before || (lines.length > 0 && added(after.lines, before.lines).length > 0),
+    shape: summary(outlines),
+    content: summary([...outlines, ...lines.map(unnumbered)]),
+  };
 }
 
 // The elements of stored steps, or null if one is not there.
@@ -77,7 +82,7 @@ function pointAt(element) {
 
 function beginEvent(element) {
   changeStamp();
-  lastEvent = { element, description: current.description, revision, mutations, timersHeld, undoFields: [] };
+  lastEvent = { element, description: current.description, revision, mutations, timersHeld, undo: [] };
 }
 
 function linkOf(element) {
@@ -119,7 +124,7 @@ Object.assign(calls, {
     const found = known?.startsWith(documentId) && (await resolveFresh(steps));
     if (!found) return false;
     beginEvent(found.at(-1).element);
-    lastEvent.undoFields = await perform(found, password);
+    lastEvent.undo = await perform(found, password);
     return true;
   },
 
@@ -129,6 +134,7 @@ Object.assign(calls, {
     const aim = step && (step.element ? pointAt(step.element) : keyEventOf(step.value));
     if (!aim) return { missing: true };
     beginEvent(step.element);
+    lastEvent.undo = [restoreFocus.bind(null, focused())];
     return aim;
   },
 
@@ -136,10 +142,10 @@ Object.assign(calls, {
     const event = lastEvent;
     const wasIgnored = event?.mutations === mutations && event.timersHeld === timersHeld;
     await readScreen(alwaysCompare);
-    const undoFields = event?.undoFields.splice(0) ?? [];
-    if (undoFields.length && event.revision === revision) {
-      // Fields are no part of a screen, so an event that changed nothing must leave them as they were.
-      undoFields.forEach((undo) => undo());
+    const undo = event?.undo.splice(0) ?? [];
+    if (undo.length && event.revision === revision) {
+      // An event that changed nothing is in no route, so it must leave nothing behind.
+      undo.forEach((step) => step());
       await rest(SHORT_MS);
       await readScreen(alwaysCompare);
     }
@@ -160,12 +166,14 @@ Object.assign(calls, {
   details({ limit }) {
     const { description, tree } = current;
     const place = placeOfScreen(description);
+    const earlier = new Set(lastEvent?.description.elements);
     return {
       title: clean(document.title, 1000),
       html: markupWithAllLinks(limit),
       lines: description.lines.map((line) => line.toWellFormed()),
       place,
       candidates: controlsOf(tree, candidatesNow(), `${place.route} ${place.heading} ${place.overlay?.title}`),
+      kept: candidatesNow().filter(({ target }) => !target || earlier.has(target)).map(({ key }) => key),
     };
   },
 

@@ -57,6 +57,7 @@ function reactionsOf(target) {
   const delegated = [];
   const keyHandlers = [];
   const add = (kind, handler, selector) => {
+    if (/^[\w\s]*\(\)\s*(?:=>\s*)?\{\s*\}$/.test(handler?.length === 0 ? sourceOf(handler) : "")) return; // React adds these
     if (kind === "key") return keyHandlers.push(handler);
     const selectors = selector ? [selector] : picksOf(handler);
     return selectors.length ? delegated.push(...selectors.map((each) => ({ kind, selector: each }))) : own.add(kind);

@@ -20,6 +20,7 @@ const NOISE = new RegExp(
   "gi",
 );
 const TOKEN_PARAMETER = /([?&;](?:_|t|ts|v|r|cb|rand\w*|nonce|\w*(?:token|csrf|sess)\w*)=)[^&#]*/gi;
+const RIPPLE = "span[class*=ripple i]"; // the wave on a pressed button
 const FLEETING_CLASS = /focus|ripple|^ng-(?:un)?(?:touched|dirty|pristine)$|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{6,}/i;
 
 // Where a thing is and how it moves depends on scrolling and on timing.
@@ -92,7 +93,7 @@ function treeOf(element, depth = 0) {
     if (child.nodeType === Node.TEXT_NODE) {
       if (!closed) text += child.data;
     } else if (child.nodeType === Node.ELEMENT_NODE && !UNSHOWN.has(child.localName) && isShown(child)) {
-      if (ignored && child.matches(ignored)) continue;
+      if ((child.matches(RIPPLE) && !child.textContent) || (ignored && child.matches(ignored))) continue;
       endText();
       children.push(treeOf(child, depth + 1));
     }
