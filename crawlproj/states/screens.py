@@ -9,7 +9,6 @@ from crawlproj.store.ids import guid
 # Fewer new lines of text than this make a variant of the screen, not a panel.
 _PANEL_LINES = 5
 _COUNT = re.compile(r"\s*\(\d+\)")
-_RECORD = re.compile(r"/#(?![!/]\w)")  # what the agent puts in a route in place of an id
 
 
 class Screen(NamedTuple):
@@ -68,7 +67,7 @@ def _page_of(route: str, heading: str, title: str, cause: Cause) -> tuple[str, s
     """A page's identity and name. The pages of a list's records are one, whatever they are called."""
     is_telling = title and not (cause.before and cause.label and cause.before.title == title)
     name = heading or (title if is_telling else cause.label) or route
-    if not _RECORD.search(route):
+    if "/:id" not in route:
         return f"{route} {heading}", name
     general = name.partition(": ")[0]
     return (route if cause.is_row else f"{route} {heading.partition(': ')[0]}"), general

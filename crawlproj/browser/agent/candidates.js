@@ -15,6 +15,7 @@ const isSubmit = (element) => element.form && /^(?:submit|image)$/.test(element.
 
 function reachability() {
   const layer = coveringLayer();
+  const sheet = sheetOn(layer);
   const isAbove = (element) => {
     if (layer.localName === "dialog") return false;
     const box = element.getBoundingClientRect();
@@ -23,7 +24,7 @@ function reachability() {
   };
   return (element) =>
     getComputedStyle(element).pointerEvents !== "none" &&
-    (!layer || layer.contains(element) || element.getRootNode() !== document || isAbove(element));
+    (!layer || layer.contains(element) || sheet.contains(element) || element.getRootNode() !== document || isAbove(element));
 }
 
 // Menus that a style sheet alone shows on hover, as pairs of selectors.

@@ -13,7 +13,7 @@ const unnumbered = (text) => undated(text).replace(/\d+/g, "#");
 const rankOf = (heading) => Number(heading.getAttribute("aria-level") ?? heading.localName[1]) || 2;
 
 // A path without the ids of its records.
-const patternOf = (path) => path.replace(/(?<=\/)(?:\d+|[\da-f-]{16,})(?=[/.]|$)/gi, "#");
+const patternOf = (path) => path.replace(/(?<=\/)(?:\d+|[\da-f-]{16,})(?=[/.]|$)/gi, ":id");
 const routeIn = (url) => (/^#[!/]/.test(url.hash) ? url.hash.split("?")[0] : "");
 
 // An open modal dialog, or a layer over the whole window, keeps the user from all beneath it.
@@ -25,6 +25,14 @@ function coveringLayer() {
   return document.querySelector("dialog:modal") ?? document.elementsFromPoint(innerWidth / 2, innerHeight / 2).find(covers);
 }
 
+// What lies on a layer: the layer's own content, or else the sheet beside it that it is a backdrop to.
+function sheetOn(layer) {
+  let sheet = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
+  if (!layer || layer.contains(sheet) || sheet?.contains(layer)) return layer;
+  while (sheet && !sheet.parentElement?.contains(layer)) sheet = sheet.parentElement;
+  return sheet ?? layer;
+}
+
 function floats(element) {
   const near = [element, element.parentElement, element.parentElement?.parentElement];
   return near.some((each) => each && /fixed|absolute/.test(getComputedStyle(each).position));
@@ -32,7 +40,7 @@ function floats(element) {
 
 // The dialog, menu or list of options that is open above the page.
 function overlayIn({ elements, places }) {
-  const layer = coveringLayer();
+  const layer = sheetOn(coveringLayer());
   const isOverlay = (element) => {
     if (element.matches("[role=menu], [role=listbox]")) return floats(element) && !element.closest(NAVIGATION);
     if (!element.matches(DIALOG) || element.closest(PASSING)) return false;
@@ -67,8 +75,8 @@ function placeOfScreen(description) {
   const panels = [
     ...ranked.filter((heading) => heading !== main && rankOf(heading) <= 3).map((heading) => ["heading", wordsOf(heading)]),
     ...open(DIALOG).filter(isContent).map((dialog) => ["heading", titleOf(dialog, description)]),
-    ...open("[role=tab][aria-selected=true]").map((tab) => ["tab", labelOf(tab) || tidy(tab.title)]),
     ...open("[aria-expanded=true], details[open] > summary").filter(isContent).map((opener) => ["fold", labelOf(opener)]),
+    ...open("[role=tab][aria-selected=true]").map((tab) => ["tab", labelOf(tab)]),
   ];
   const kind = overlay && (overlay.matches("[role=menu], [role=listbox]") ? overlay.getAttribute("role") : "dialog");
   return {
