@@ -144,7 +144,8 @@ function candidatesOf(tree, avoid) {
     };
     node.children.forEach((child, index) => visit(child, node, `${path}.${index}`, passed, hoverOwner));
     for (const { owner, menu } of menus.filter(({ owner }) => matches(element, owner))) {
-      const hidden = [...element.querySelectorAll("*")].filter((e) => matches(e, menu) && !isShown(e));
+      const isMenu = (part) => matches(part, menu) && !isShown(part) && !part.parentElement.closest("a[href], button");
+      const hidden = [...element.querySelectorAll("*")].filter(isMenu);
       hidden.forEach((part, index) => visit(bareTree(part), node, `${path}.${owner}${index}`, passed, hoverOwner ?? element));
     }
   };
