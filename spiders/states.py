@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from scrapy.http import HtmlResponse, Response
 
 from crawlproj.fetch.dns import real_ip
-from crawlproj.items import Page, State, Transition
+from crawlproj.items import Page
 from crawlproj.runtime.refusals import Postponed
 from crawlproj.spiders.links import LinksSpider
 from crawlproj.store.coverage import save_coverage
@@ -21,7 +21,6 @@ from crawlproj.store.exploration import (
     ExplorationTables,
     close_graph,
     count_states,
-    write_graph,
 )
 from crawlproj.store.ids import guid
 
@@ -62,39 +61,38 @@ class StatesSpider(LinksSpider):
         from crawlproj.states.recorder import Outlet
         from crawlproj.states.session import Session
 
-        worker = self.worker
-        tables = ExplorationTables(worker.store, visit.entry.id, worker.pass_number, visit.fence)
-        outlet = Outlet(self._emit, partial(self._store_page, visit, page), worker.journal.count)
+        frontier = self.frontier
+        store, number = frontier.store, frontier.pass_number
+        tables = ExplorationTables(store, visit.entry.id, number, visit.fence)
+        outlet = Outlet(
+            self.run.emit, partial(self._emit_page, visit, page), frontier.journal.count
+        )
         self._exploring += 1
         try:
             await tables.prepare()
-            session = Session(self.run, worker, visit, tables, await self._remaining(), outlet)
+            session = Session(self.run, visit, tables, await self._remaining(), outlet)
             await Explorer(session, self.run.config.flush_seconds, self._verify_from).explore()
         finally:
             self._exploring -= 1
         if session.is_interrupted:
             if not self._exploring:
-                await save_coverage(worker.store, worker.pass_number)
+                await save_coverage(store, number)
             raise Postponed
         page["error"] = session.error
         gaps = [*session.cut_by, *["error"] * bool(session.error)]
         if await tables.controls.first({"status": UNREACHABLE}, ["tier"], 1):
             gaps.append("controls")
         for gap in gaps:
-            worker.journal.note_gap(gap)
-
-    async def _emit(self, item: State | Transition) -> None:
-        is_state = isinstance(item, State)
-        await write_graph(self.worker.store, [item] * is_state, [item] * (not is_state))
+            frontier.journal.note_gap(gap)
 
     async def _remaining(self) -> Allowance:
         from crawlproj.states.session import Allowance
 
         if self._allowance is None or self._exploring == 1:
-            worker = self.worker
-            await worker.journal.flush()
+            frontier = self.frontier
+            await frontier.journal.flush()
             states, meta = await asyncio.gather(
-                count_states(worker.store, worker.pass_number), worker.store.meta.current()
+                count_states(frontier.store, frontier.pass_number), frontier.store.meta.current()
             )
             if self._allowance is None or self._exploring == 1:
                 self._allowance = Allowance(
@@ -103,23 +101,29 @@ class StatesSpider(LinksSpider):
                 )
         return self._allowance
 
-    async def _store_page(
+    async def _emit_page(
         self, visit: Visit, seed: Page, url: str, status: int, depth: int, html: str
     ) -> None:
         """Record a URL that clicking has led to, as its first screen shows it."""
         if url in self._stored_urls:
             return
         self._stored_urls[url] = True
-        page = seed if url == seed["url"] else Page(url, real_ip(visit.turn.address.ip), None)
-        await self.reader.read_rendered(HtmlResponse(url, body=html, encoding="utf-8"), page)
-        if page is not seed:
-            stored = (await self.worker.store.pages.read([guid(url)])).get(guid(url))
-            page.update(
-                status=status, depth=depth, content_type="text/html", label=visit.entry.lead.label
-            )
-            page.continue_history(stored, self.worker.pass_number)
-            self.worker.journal.add(page)
+        page, number = Page(url, real_ip(visit.turn.address.ip), None), self.frontier.pass_number
+        rendered = HtmlResponse(url, body=html, encoding="utf-8")
+        if url == seed["url"]:
+            # The seed's own page follows only once all is explored, so a copy stands in till then.
+            await self.reader.read_rendered(rendered, seed)
+            page.update(seed, links=list(seed["links"]))
+            seed.counted = False
+        else:
+            await self.reader.read_rendered(rendered, page)
+            page.update(status=status, content_type="text/html", links=list(page["links"]))
+        stored = (await self.frontier.store.pages.read([guid(url)])).get(guid(url))
+        page.update(depth=depth, label=visit.entry.lead.label)
+        page.counted = not stored or stored["pass"] != number
+        page.continue_history(stored, number)
+        await self.run.emit(page)
 
     async def finish_pass(self, *, complete: bool) -> Document:
-        await close_graph(self.worker.store, self.worker.pass_number, complete=complete)
-        return await save_coverage(self.worker.store, self.worker.pass_number)
+        await close_graph(self.frontier.store, self.frontier.pass_number, complete=complete)
+        return await save_coverage(self.frontier.store, self.frontier.pass_number)

@@ -13,13 +13,15 @@ from crawlproj.states.rows import Row, RowCache
 from crawlproj.states.state_graph import Candidate, Node
 from crawlproj.store.exploration import FIRED, SAMPLED, UNREACHABLE, WAITING, ExplorationTables
 
-# The agent gives the tiers from 0, for a link to a new page, to 4.
-_PLAIN_TIER = 3
-_REPEAT_TIER = 5  # a family's controls after its first
+# The agent gives a candidate a tier from 0, for a link to a new page, to 4. From _OPENER_TIER on,
+# a control drops a tier for each event that it takes to reveal, so exploring goes breadth first.
+_OPENER_TIER = 2
+_TIER_STEPS = {2: 0, 3: 1, 4: 3}
+_REPEAT_TIER = 10  # a family's controls after its first
 _LINKS_FIRST = 200  # further links queue with the buttons, which endless pages would starve
 _MOST_WAITING = 10_000
 _MOST_EFFECTS = 50
-_MOST_MISSES = 2
+_MOST_MISSES = 3
 # How often a control must do the same in different settings to count as independent of them.
 # Buttons of one name may well lead to one screen by chance, so that takes more.
 _TRIES_IN_PLACE = 2
@@ -33,11 +35,17 @@ class Control(Row):
     event: str
     label: str
     tier: int
+    level: int  # how many controls had to be fired, one after another, to reveal it
     order: int
     home: str  # the state that offers it, nearest to the seed
     depth: int
     status: str = WAITING
     misses: int = 0
+
+    @property
+    def near_tier(self) -> int:
+        """The last tier that is worth firing on the spot, while this control is the best of all."""
+        return self.tier + (_OPENER_TIER <= self.tier < _REPEAT_TIER - 1)
 
 
 @dataclass(eq=False)
@@ -101,7 +109,9 @@ class Controls:
             control.status = status
             self.controls.touch(control)
 
-    async def enter(self, node: Node, is_in_new_setting: Callable[[Candidate], bool]) -> bool:
+    async def enter(
+        self, node: Node, level: int, is_in_new_setting: Callable[[Candidate], bool]
+    ) -> bool:
         """Queue a new state's controls. Returns whether any is of a new family."""
         controls = await self.controls.get_many(node.by_control)
         families = await self.families.get_many({each.family for each in node.candidates})
@@ -112,19 +122,26 @@ class Controls:
             elif candidate.family not in known or is_in_new_setting(candidate):
                 tier = _REPEAT_TIER
                 if candidate.family not in families:
-                    tier = self._first_tier(candidate)
+                    tier = self._first_tier(candidate, level)
                     family = self.families.add(Family(candidate.family, candidate.is_row))
                     families[family.name] = family
                 event, order = candidate.key.partition(" ")[0], self.controls.count
-                facts = (candidate.family, event, candidate.label, tier, order)
+                facts = (candidate.family, event, candidate.label, tier, level, order)
                 control = Control(candidate.control, *facts, node.name, node.depth)
                 controls[control.name] = self.controls.add(control)
                 self._queue(control, families[control.family])
         return len(families) > len(known)
 
-    def _first_tier(self, candidate: Candidate) -> int:
+    def _first_tier(self, candidate: Candidate, level: int) -> int:
         self._links += candidate.tier == 0
-        return candidate.tier or (_PLAIN_TIER if self._links > _LINKS_FIRST else 0)
+        if candidate.tier < _OPENER_TIER and self._links <= _LINKS_FIRST:
+            return candidate.tier
+        return min(_OPENER_TIER + _TIER_STEPS.get(candidate.tier, 1) + level, _REPEAT_TIER - 1)
+
+    async def level_after(self, candidate: Candidate | None) -> int:
+        """The level of the controls that a candidate reveals."""
+        control = await self.controls.get(candidate.control) if candidate else None
+        return control.level + 1 if control else 1
 
     def _offer_again(self, control: Control, node: Node, family: Family | None) -> None:
         is_lost = control.status == UNREACHABLE and control.misses < 2 * _MOST_MISSES
@@ -145,8 +162,7 @@ class Controls:
         for queue in self._waiting[: tier + 1]:
             if not queue.keys().isdisjoint(node.by_control.keys()):
                 found += [queue[each.control] for each in node.candidates if each.control in queue]
-        # After a write that was held back, the page may be waiting for its answer.
-        return [each for each in found if not node.after_write or each.home == node.name]
+        return [each for each in found if not node.is_stuck or each.home == node.name]
 
     def claim(self, name: str) -> Control | None:
         """Take a control out of the queue, if it is there, until it is fired or released."""

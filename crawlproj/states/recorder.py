@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from cachetools import LRUCache
+
 from crawlproj.items import State, Transition
 from crawlproj.states.screens import Cause, screen_of
 from crawlproj.states.state_graph import Candidate, Node, Step, transition_id
@@ -51,6 +53,7 @@ class StateRecorder:
         self._take_state = take_state  # from the budget, if one is left
         self._lines: set[int] = set()
         self._older_lines: set[int] = set()
+        self._endpoints: LRUCache[str, None] = LRUCache(1000)
         self.adding = asyncio.Lock()
 
     async def arrive(self, walker: Walker, way_in: Step | None) -> Arrival | None:
@@ -72,9 +75,13 @@ class StateRecorder:
             has_new_text = self._learn_lines(details["lines"]) and not is_bounded
             is_same_page = way_in and way_in.source.screen.page == node.screen.page
             kept = set(details["kept"] if is_same_page else ())
+            controls = self._progress.controls
+            level = (
+                await controls.level_after(way_in.source.by_key.get(way_in.key)) if way_in else 0
+            )
             # A known control is worth firing again only if it has come with new content.
-            has_new_family = not is_bounded and await self._progress.controls.enter(
-                node, lambda candidate: has_new_text and candidate.key not in kept
+            has_new_family = not is_bounded and await controls.enter(
+                node, level, lambda candidate: has_new_text and candidate.key not in kept
             )
             return Arrival(self._graph.add(node), has_new_text, has_new_family)
 
@@ -106,7 +113,15 @@ class StateRecorder:
             lines=lines,
             growth=growth,
             after_write=bool(source and (source.after_write or walker.scene.blocked)),
+            is_stuck=bool(source and source.is_stuck) or self._is_new_write(walker.scene),
         )
+
+    def _is_new_write(self, scene: Scene) -> bool:
+        """A write that comes with many events is saving in the background, and holds nothing up."""
+        endpoints = {f"{each['method']} {each['url']}" for each in scene.blocked}
+        is_new = scene.acting and not endpoints <= self._endpoints.keys()
+        self._endpoints.update(dict.fromkeys(endpoints))
+        return is_new
 
     async def _emit_state(
         self, node: Node, scene: Scene, details: Document, screenshot: bytes | None, bounded: bool
@@ -175,6 +190,6 @@ class StateRecorder:
             source.detours.append(detour)
             return
         source.exits[key] = target.name
-        if source.depth + 1 < target.depth and not source.after_write:
+        if source.depth + 1 < target.depth and not source.is_stuck:
             target.way_in, target.depth = (source.name, key), source.depth + 1
             self._graph.touch(target)

@@ -11,7 +11,6 @@ from crawlproj.states.recorder import Arrival
 from crawlproj.states.state_graph import Node, Step
 from crawlproj.states.trail import Trail
 from crawlproj.store.ids import guid
-from crawlproj.web.actions import is_action_url
 
 if TYPE_CHECKING:
     from crawlproj.states.session import Session
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from crawlproj.states.walks import Walk
     from crawlproj.store.connection import Document
 
-# What a change has revealed is tried at once, whatever its tier, unless it is more than this.
 _FEW_CONTROLS = 12
 # A walk ends at about this length, since a test that is run alone replays its walk so far.
 _WALK_EVENTS = 40
@@ -46,11 +44,11 @@ class Scout:
         if node is None or length >= self._walk_ends_at + _WALK_EVENTS * self._is_in_a_change:
             await self._start_again_for(goal)
         elif change := self._trail.last:
-            if key := self._revealed(node, goal.tier):
+            if key := self._revealed(node, goal):
                 await self._fire(key)
             elif way_back := self._trail.way_back(node):
                 await self._fire(way_back[0], taking_back=change.repeats + 1)
-        elif waiting := self._controls.waiting_in(node, goal.tier):
+        elif waiting := self._controls.waiting_in(node, goal.near_tier):
             await self._fire(node.by_control[waiting[0].name].key)
         elif path := await self._graph.path_nearby(
             node, lambda other: bool(self._controls.waiting_in(other, goal.tier))
@@ -66,14 +64,21 @@ class Scout:
         change = self._trail.last
         return bool(change and (change.toggle or change.dismissals))
 
-    def _revealed(self, node: Node, tier: int) -> str | None:
+    def _revealed(self, node: Node, goal: Control) -> str | None:
         """The key of a waiting control that the last change has brought."""
         change = self._trail.last
         assert change is not None
         before = change.source.by_control
         waiting = [each for each in self._controls.waiting_in(node) if each.name not in before]
-        if len(waiting) > _FEW_CONTROLS:
-            waiting = [control for control in waiting if control.tier <= tier]
+        # Coming back costs more than it saves for a few that are not much deeper than the best.
+        is_few = len(waiting) <= _FEW_CONTROLS
+        is_one_way = change.source.screen.page != node.screen.page
+        waiting = [
+            control
+            for control in waiting
+            if control.tier <= goal.near_tier
+            or (is_few and (is_one_way or control.level <= goal.level + 1))
+        ]
         closing = change.toggle and change.toggle.family
         first = min(waiting, key=lambda control: control.family == closing, default=None)
         return node.by_control[first.name].key if first else None
@@ -109,12 +114,17 @@ class Scout:
             await self._open_by_url(entry)
         # Deep in an application, short walks would spend most of their events on getting there.
         self._walk_ends_at = len(route) + max(_WALK_EVENTS, 4 * len(route))
-        await self._follow(route)
+        if home and not home.needs_whole_route:
+            await self._follow_directly(route, goal)
+            if not (self._node and goal.name in self._node.by_control):
+                home.needs_whole_route = True
+                self._graph.touch(home)
+        else:
+            await self._follow(route)
         await self._fire_first_here(goal, is_sought=True)
 
     async def _open_by_url(self, entry: Node) -> None:
-        # A page can put any URL into the address bar, such as one that would delete if requested.
-        if is_safe := not is_action_url(entry.url):
+        if is_safe := self._session.may_open(entry.url):
             await self._session.load(self._walker, entry.url)
         entry.opens_by_url = is_safe and self._walker.state == entry.name
         self._graph.touch(entry)
@@ -133,6 +143,23 @@ class Scout:
         if is_sought:
             self._controls.note_miss(goal)
         self._node = None
+
+    async def _follow_directly(self, route: list[Step], goal: Control) -> None:
+        """A route is how a state was found, so it has steps that its later controls do not need."""
+        while route and self._node and self._session.goes_on:
+            offered = self._node.by_control
+            if goal.name in offered:
+                return
+            last = max(
+                (
+                    position
+                    for position, (source, key) in enumerate(route)
+                    if key in source.by_key and source.by_key[key].control in offered
+                ),
+                default=0,
+            )
+            await self._follow([route[last]])
+            route = route[last + 1 :]
 
     async def _follow(self, path: list[Step]) -> None:
         """If hidden state leads elsewhere, the path goes on while its controls are there."""
@@ -168,17 +195,15 @@ class Scout:
         self, step: Step, event: Document, control: Control | None, taking_back: int
     ) -> None:
         walker, recorder, source = self._walker, self._session.recorder, step.source
-        if self._session.holds_back_link(walker, event):
-            await self._note_without_test(step, event, control)
-            self._node = source
-            return
         try:
             if not await self._perform(event, may_retry=not taking_back):
                 return
         except TabLost as lost:
             if lost.pages_fault:
                 walker.scene.note(walker.scene.errors, kind="crash", message=str(lost))
-                await self._note_without_test(step, event, control)
+                await recorder.record(step, event, source, walker.scene)
+                if control:
+                    await self._controls.note_fired(control, *self._effects(source, source))
             raise
         if (arrival := await recorder.arrive(walker, step)) is None:
             if control and walker.state is None:  # it left the web, as for about:blank
@@ -201,13 +226,6 @@ class Scout:
             if await self._session.perform(self._walker, trusted):
                 event["steps"] = trusted
         return True
-
-    async def _note_without_test(
-        self, step: Step, event: Document, control: Control | None
-    ) -> None:
-        await self._session.recorder.record(step, event, step.source, self._walker.scene)
-        if control:
-            await self._controls.note_fired(control, *self._effects(step.source, step.source))
 
     def _effects(self, source: Node, target: Node) -> tuple[str, str]:
         """What the last event did: in full, and in outline."""

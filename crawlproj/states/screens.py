@@ -64,8 +64,11 @@ def screen_of(place: Document, title: str, cause: Cause) -> Screen:
 
 
 def _page_of(route: str, heading: str, title: str, cause: Cause) -> tuple[str, str]:
-    """A page's identity and name. The pages of a list's records are one, whatever they are called."""
-    is_telling = title and not (cause.before and cause.label and cause.before.title == title)
+    """A page's identity and name. The pages of a list's records are one, whatever their names."""
+    before = cause.before
+    is_telling = title and not (
+        before and cause.label and before.title == title and before.route != route
+    )
     name = heading or (title if is_telling else cause.label) or route
     if "/:id" not in route:
         return f"{route} {heading}", name

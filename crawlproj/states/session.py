@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from crawlproj.browser.chromium import Chromium
 from crawlproj.browser.tab import Tab, TabLost
-from crawlproj.reading.login import LoginLost
+from crawlproj.frontier.interface import frontier_of
+from crawlproj.middlewares.actions import ActionMiddleware
+from crawlproj.reading.login import LoginLost, LoginWatch
 from crawlproj.states.progress import Progress
 from crawlproj.states.recorder import Outlet, StateRecorder
 from crawlproj.states.walker import Walker
-from crawlproj.web.actions import is_action_text
-from crawlproj.web.urls import resolve
+from crawlproj.web.actions import rule_against, url_signs
 
 if TYPE_CHECKING:
     from crawlproj.frontier.window import Visit
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from crawlproj.states.controls import Control
     from crawlproj.store.connection import Document
     from crawlproj.store.exploration import ExplorationTables
-    from crawlproj.workers.worker import Worker
 
 
 @dataclass
@@ -37,14 +37,12 @@ class Session:
     def __init__(
         self,
         run: Run,
-        worker: Worker,
         seed: Visit,
         tables: ExplorationTables,
         allowance: Allowance,
         outlet: Outlet,
     ) -> None:
         self._run = run
-        self._worker = worker
         self._seed = seed
         self._allowance = allowance
         self._count = outlet.count
@@ -52,7 +50,7 @@ class Session:
         self.chromium = Chromium.from_crawler(run.crawler)
         self.seed_url = seed.entry.wire_url
         self.explores_all = run.options.explore == "all"
-        self.progress = Progress(tables, run.options.rows, worker.journal.flush)
+        self.progress = Progress(tables, run.options.rows, frontier_of(run.crawler).journal.flush)
         self.recorder = StateRecorder(run.options, self.progress, outlet, self._take_state)
         self.being_fired: list[Control | None] = []
         self.error: str | None = None
@@ -128,11 +126,10 @@ class Session:
     async def confirm_login(self) -> None:
         if self._run.options.storage_state:
             async with self.recorder.adding:
-                await self._worker.login.confirm(self._seed.turn.address.ip, in_browser=True)
+                login = LoginWatch.from_crawler(self._run.crawler)
+                await login.confirm(self._seed.turn.address.ip, in_browser=True)
 
-    def holds_back_link(self, walker: Walker, event: Document) -> bool:
-        """A link that only its words show to be an action is never clicked."""
-        walker.scene.begin_event()
-        url = event["href"] and resolve(event["href"])
-        is_action = url and "#" not in url and is_action_text(event["element"]["text"], url)
-        return bool(is_action and self.chromium.relay.holds_back(walker.scene, "GET", url))
+    def may_open(self, url: str) -> bool:
+        """A page can put any URL into the address bar, even one that would delete if requested."""
+        logged_in = ActionMiddleware.from_crawler(self._run.crawler).is_logged_in(url)
+        return rule_against(url_signs(url), logged_in=logged_in) is None

@@ -44,6 +44,8 @@ class Node(Row):
     lines: int
     growth: tuple[str, int]  # the family that made a list grow on the way here, and how often
     after_write: bool
+    is_stuck: bool  # it may be waiting for the answer to a write, so it fires only its own controls
+    needs_whole_route: bool = False
     opens_by_url: bool | None = None  # None until that has been tried
     exits: dict[str, str] = field(default_factory=dict)  # where each fired key first led
     detours: list[str] = field(default_factory=list)  # keys with the other places that they led to

@@ -18,9 +18,17 @@ _ONE_WAY_ROLES = ("tab", "radio", "option")
 @dataclass
 class Change:
     source: Node
+    target: Node
+    effect: str | None
     dismissals: list[str]  # the keys of events without an element, such as Escape
     toggle: Candidate | None  # the fired element, as the changed page offers it
     repeats: int  # how many attempts to take a change back have only brought more
+
+    def is_gone_from(self, node: Node) -> bool:
+        """Whether something else has taken it back, as choosing from a menu closes that."""
+        if self.target.screen.overlay != self.source.screen.overlay:
+            return node.screen.overlay != self.target.screen.overlay
+        return node.lines == self.source.lines != self.target.lines
 
 
 class Trail:
@@ -52,11 +60,13 @@ class Trail:
             self.clear()
             if target.screen.route != source.screen.route:
                 return  # all is new there
-        change = Change(source, [], None, repeats)
+        effect = screen.get("effect", {}).get("content")
+        is_more_of_the_same = repeats and self.last and self.last.effect == effect
+        change = Change(source, target, effect, [], None, repeats)
         self._changes.append(change)
-        if not is_same_page or repeats >= _MOST_REPEATS:
+        if not is_same_page or is_more_of_the_same or repeats >= _MOST_REPEATS:
             return
-        if screen.get("setTimer") and target.lines > source.lines and not target.after_write:
+        if screen.get("setTimer") and target.lines > source.lines and not target.is_stuck:
             change.dismissals.append("wait")
         if kind == "hover":
             change.dismissals.append("leave")
@@ -74,6 +84,9 @@ class Trail:
         while change := self.last:
             known = [key for key, name in node.exits.items() if name == change.source.name]
             toggle = change.toggle and _twin(change.toggle, node)
+            if change.is_gone_from(node):
+                change.dismissals, toggle = [], None
+                known = []
             if known and (change.dismissals or change.toggle):
                 key, change.dismissals, change.toggle = known[0], [], None
             elif change.dismissals:

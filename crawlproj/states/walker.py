@@ -58,14 +58,16 @@ class Walker:
         return await self.tab.ask_now("details", limit=_MAX_DOM_CHARACTERS)
 
     async def describe(self, key: str) -> Document | None:
-        """A candidate's `event`, `element`, `steps` and `href`, if it is still there."""
+        """A candidate's `event`, `element` and `steps`, if it is still there."""
         answer = await self.tab.ask_now("describe", or_else={"missing": True}, key=key)
         return None if answer.get("missing") else answer
 
     async def perform(self, steps: list[Document]) -> bool:
         """Carry out an event's steps. False if an element is not there."""
         await self._rest_pointer()
-        self.scene.begin_event()
+        # What a timer sends is judged by the control that set it.
+        is_waiting = steps[-1]["action"] == "wait"
+        self.scene.begin_event(self.scene.label if is_waiting else steps[-1].get("name", ""))
         if not steps[0].get("trusted"):
             return await self._read(steps)
         known = self.screen.get("version")

@@ -155,17 +155,3 @@ async def close_graph(store: CrawlStore, pass_number: int, *, complete: bool) ->
         edges = await graph.transitions.find({"source": {"$in": level}}, ["target"])
         level, depth = list({edge["target"] for edge in edges} - seen), depth + 1
         seen.update(level)
-
-
-async def held_back(store: CrawlStore, limit: int) -> list[str]:
-    """The endpoints that events tried to write to, most often tried first, then by name."""
-    endpoint = {"$concat": ["$blocked.method", " ", {"$first": {"$split": ["$blocked.url", "?"]}}]}
-    rows = await store.state_graph.transitions.aggregate(
-        [
-            {"$unwind": "$blocked"},
-            {"$group": {"_id": endpoint, "tries": {"$sum": 1}}},
-            {"$sort": {"tries": -1, "_id": 1}},
-            {"$limit": limit},
-        ]
-    )
-    return [row["_id"] for row in rows]

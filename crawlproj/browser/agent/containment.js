@@ -9,8 +9,8 @@ window.open = (url) => {
   const href = URL.parse(url ?? "", document.baseURI)?.href;
   popups.push(href);
   if (!EXPLORES) return null;
-  // The tab goes there itself, as for a link with a target, and the page sees no blocked popup.
-  if (url && href?.startsWith("http")) location.assign(href);
+  // After an event the tab goes there itself, as for a link with a target, and the page sees no blocked popup.
+  if (lastEvent && url && href?.startsWith("http")) location.assign(href);
   return { closed: false, location: {}, document: new Document(), focus() {}, close() {}, postMessage() {} };
 };
 window.print = window.close = () => {};

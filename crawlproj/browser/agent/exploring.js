@@ -85,11 +85,6 @@ function beginEvent(element) {
   lastEvent = { element, description: current.description, revision, mutations, timersHeld, undo: [] };
 }
 
-function linkOf(element) {
-  const href = element?.closest("a[href]")?.href;
-  return typeof href === "string" ? clean(href, 4000) : null;
-}
-
 Object.assign(calls, {
   configure({ values, noise, avoid, ignore }) {
     userValues = values ?? {};
@@ -109,13 +104,13 @@ Object.assign(calls, {
     }));
     const { selector, name } = steps.at(-1);
     const element = { selector: selector ?? "", tag: clean(candidate.target?.localName ?? "", 100), text: name ?? candidate.value ?? "" };
-    return { event: candidate.event, element, steps, href: linkOf(candidate.target) };
+    return { event: candidate.event, element, steps };
   },
 
   async locate({ steps }) {
     const target = (await resolveFresh(steps))?.at(-1);
     if (!target) return { missing: true };
-    return { label: target.element ? labelOf(target.element) : "", href: linkOf(target.element) };
+    return { label: target.element ? labelOf(target.element) : "" };
   },
 
   // Carries out stored steps. Only in the document that was read: a newer one's requests would

@@ -56,7 +56,7 @@ function titleOf(overlay, { elements, lines, places }) {
   const label = overlay.ownerDocument.getElementById(overlay.getAttribute("aria-labelledby"));
   const heading = label ?? elements.find((element) => overlay.contains(element) && element.matches(HEADING));
   const firstLine = lines[places.findIndex((place) => overlay.contains(place))];
-  return (heading && labelOf(heading)) || tidy(overlay.getAttribute("aria-label") ?? "") || tidy(firstLine ?? "");
+  return tidy(heading?.innerText?.trim().split("\n")[0] ?? "") || tidy(overlay.getAttribute("aria-label") ?? "") || tidy(firstLine ?? "");
 }
 
 // A heading's own words, without the badges beside them.
