@@ -147,7 +147,14 @@ class Tab:
     async def replace_cookies(self, cookies: list[Any]) -> None:
         await self._guarded(self._context.clear_cookies())
         if cookies:
-            await self._guarded(self._context.add_cookies(cookies))
+            await self._guarded(self._add_cookies(cookies))
+
+    async def _add_cookies(self, cookies: list[Any]) -> None:
+        try:
+            await self._context.add_cookies(cookies)
+        except Exception:  # one cookie that Chromium rejects fails them all
+            each = (self._context.add_cookies([cookie]) for cookie in cookies)
+            await asyncio.gather(*each, return_exceptions=True)
 
     async def call(self, name: str, *, act: object = None, **options: object) -> Event:
         """Ask the agent something once the page has come to rest, or the deadline has passed."""
