@@ -2,10 +2,11 @@
 
 import asyncio
 from functools import cached_property
+from typing import ClassVar
 
+from crawlproj.items import State
 from crawlproj.spiders.links import LinksSpider
 from crawlproj.spiders.states import StatesSpider
-from crawlproj.states.state_graph import ExploredGraph
 from crawlproj.store.compression import zstd
 
 
@@ -43,12 +44,15 @@ class StatesInMemory(StatesSpider):
 
     name = "states_in_memory"
 
-    def __init__(self, *args, **kwargs):
-        super().__init__(*args, **kwargs)
-        self.doms, add = [], ExploredGraph.add
+    custom_settings: ClassVar = {"ITEM_PIPELINES": {f"{__name__}.KeepDoms": 1}}
 
-        def keep(graph, node, state):
-            self.doms.append(zstd.decompress(state["dom"]))
-            add(graph, node, {**state, "dom": b""})
 
-        ExploredGraph.add = keep
+class KeepDoms:
+    def __init__(self):
+        self.doms = []
+
+    def process_item(self, item):
+        if isinstance(item, State):
+            self.doms.append(zstd.decompress(item["dom"]))
+            item["dom"] = b""
+        return item

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.harness import ROOT, SCRAPY, crawl_command, database, free_port, wait_for_port
+from crawlproj.browser.chromium import PROGRAMS, find_chromium
 from tests.support.servers import NameServer
 
 FOLDER = Path(__file__).with_name("real_applications")
@@ -104,6 +105,11 @@ def run_exported_tests(db, uri, folder, login):
     export = [SCRAPY, "export", db.name, "--format", "playwright", "-o", file]
     subprocess.run([*export, "-s", f"MONGO_URI={uri}"], cwd=ROOT, check=True, capture_output=True)
     env = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "REPLAY_STORAGE_STATE": str(login)}
+    # The tests take the first browser on PATH. This one resolves no name of an outside host.
+    browser, rules = folder / PROGRAMS[0], "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    browser.write_text(f'#!/bin/sh\nexec {find_chromium()} --host-resolver-rules="{rules}" "$@"\n')
+    browser.chmod(0o755)
+    env["PATH"] = f"{folder}:{env['PATH']}"
     command = [sys.executable, "-I", "-m", "pytest", "-q", file]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stdout
 

@@ -1,13 +1,30 @@
-"""The state-flow graph in memory, with the shortest way to every state."""
+"""The state-flow graph in memory, with its screens and the shortest way to every state."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
+from math import inf
 from typing import Self
 
-import numpy as np
-
-from crawlproj.analysis.measures import matrix_of_pairs, shortest_paths
 from crawlproj.analysis.subject import Subject
 from crawlproj.store.connection import Document
+from crawlproj.store.ids import guid
+
+_STATE_FIELDS = ("url", "title", "depth", "initial", "errors", "screen", "screen_name")
+_TRANSITION_FIELDS = ("source", "target", "event", "element", "steps", "errors", "hidden_state")
+_INSTRUCTIONS = {
+    "click": "click {name}",
+    "dblclick": "double-click {name}",
+    "contextmenu": "right-click {name}",
+    "hover": "hover over {name}",
+    "leave": "move the pointer away",
+    "focus": "go to the field {name}",
+    "fill": "type {value} into {name}",
+    "select": "choose {value} in {name}",
+    "check": "tick {name}",
+    "press": "press {value}",
+    "wait": "wait a few seconds",
+}
 
 
 class Flow:
@@ -22,15 +39,23 @@ class Flow:
             ),
             key=lambda edge: edge["_id"],
         )
-        nodes = {id: node for node, id in enumerate(self.states)}
-        edges = {(nodes[edge["source"]], nodes[edge["target"]]): edge for edge in self.transitions}
-        pairs = np.array(list(edges), np.int32).reshape(-1, 2)
-        graph = matrix_of_pairs(len(nodes), pairs[:, 0], pairs[:, 1])
-        initial = np.flatnonzero([state["initial"] for state in states])
-        before = shortest_paths(graph, initial, graph.data)[1].tolist()
-        self.reached_by: dict[bytes, Document] = {
-            id: edges[before[node], node] for id, node in nodes.items() if before[node] >= 0
-        }
+        self.reached_by: dict[bytes, Document] = {}
+        self.clicks = {id: 0 for id, state in sorted(self.states.items()) if state["initial"]}
+        # What depends on hidden state may not happen again, so it is the last resort.
+        self._spread([edge for edge in self.transitions if not edge.get("hidden_state")])
+        self._spread(self.transitions)
+
+    def _spread(self, edges: list[Document]) -> None:
+        exits = defaultdict(list)
+        for edge in edges:
+            exits[edge["source"]].append(edge)
+        queue = list(self.clicks)
+        for state in queue:
+            for edge in exits[state]:
+                if edge["target"] not in self.clicks:
+                    self.clicks[edge["target"]] = self.clicks[state] + 1
+                    self.reached_by[edge["target"]] = edge
+                    queue.append(edge["target"])
 
     @classmethod
     async def load(
@@ -46,17 +71,8 @@ class Flow:
             return [row async for batch in batches for row in batch]
 
         return cls(
-            await read("states", "url", "title", "depth", "initial", "errors", *state_fields),
-            await read(
-                "transitions",
-                "source",
-                "target",
-                "event",
-                "element",
-                "steps",
-                "errors",
-                *transition_fields,
-            ),
+            await read("states", *_STATE_FIELDS, *state_fields),
+            await read("transitions", *_TRANSITION_FIELDS, *transition_fields),
         )
 
     def route_to(self, state: bytes) -> list[Document]:
@@ -67,16 +83,31 @@ class Flow:
             state = edge["source"]
         return route[::-1]
 
+    @cached_property
+    def screens(self) -> dict[bytes, list[Document]]:
+        """Each screen's states. Both come nearest first, so a screen's first state stands for it."""
+        screens: dict[bytes, list[Document]] = {}
+        for id in sorted(self.states, key=lambda id: (self.clicks.get(id, inf), id)):
+            screens.setdefault(screen_of(self.states[id]), []).append(self.states[id])
+        return screens
+
+
+def screen_of(state: Document) -> bytes:
+    """Format 1 knew no screens, so there the URL and the title stand for one."""
+    return state.get("screen") or guid(f"{state['url']} {state['title']}")
+
+
+def name_of(state: Document) -> str:
+    return str(state.get("screen_name") or state["title"] or state["url"])
+
 
 def describe(transition: Document) -> str:
-    """What a person does to follow a transition, such as `click "Save" (#save)`."""
-    element = transition["element"]
-    name = (
-        f'"{element["text"]}" ({element["selector"]})' if element["text"] else element["selector"]
-    )
-    words = [
-        f'{step["action"]} {step["selector"]} with "{step["value"]}"'
-        for step in transition.get("steps", [])
-        if step.get("value") is not None
-    ]
-    return ", ".join([*words, f"{transition['event']} {name}"])
+    """What a person does to follow a transition, such as `type sample into Search, press Enter`."""
+    element, steps = transition["element"], transition["steps"]
+    instructions = []
+    for step in steps:
+        is_own = step["selector"] == element["selector"]
+        name = step.get("name") or (is_own and element["text"]) or step["selector"]
+        value = step.get("option") or step["value"]
+        instructions.append(_INSTRUCTIONS[step["action"]].format(name=name, value=value))
+    return ", ".join(instructions)

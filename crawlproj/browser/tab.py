@@ -12,6 +12,7 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from crawlproj.browser.device import CONTEXT_OPTIONS
 from crawlproj.browser.injection import agent_source
 from crawlproj.browser.relay import Relay, Scene
 from crawlproj.browser.settling import Event, Settling
@@ -28,12 +29,6 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-CONTEXT_OPTIONS: dict[str, Any] = {
-    "viewport": {"width": 1280, "height": 800},
-    "service_workers": "block",
-    "accept_downloads": False,
-    "reduced_motion": "reduce",
-}
 _CLOSE_SECONDS = 2
 
 

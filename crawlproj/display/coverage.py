@@ -10,7 +10,9 @@ _LEFT_OUT = {
     "bounded": "states not explored, as a list keeps growing (see `states.bounded`)",
     "after_write": "states that follow a write that was held back (see `states.after_write`)",
     "hidden_state": "events that led somewhere else another time (see `transitions.hidden_state`)",
-    "tests_unverified": "tests not verified yet, and so not exported",
+}
+_TESTS_LEFT_OUT = {
+    "tests_unverified": "tests not verified yet, and so not exported (resume the crawl)",
     "tests_left_out": "tests left out, as they did not repeat from a reset",
 }
 
@@ -21,4 +23,13 @@ def coverage_lines(coverage: Mapping[str, int]) -> Iterator[str]:
         yield "{fired:,} of {controls:,} controls fired, {tests:,} tests verified".format(
             **coverage
         )
-    yield from (f"{coverage[name]:,} {what}" for name, what in _LEFT_OUT.items() if coverage[name])
+    yield from _counts(coverage, _LEFT_OUT)
+    yield from tests_not_exported(coverage)
+
+
+def tests_not_exported(coverage: Mapping[str, int]) -> Iterator[str]:
+    return _counts(coverage, _TESTS_LEFT_OUT)
+
+
+def _counts(coverage: Mapping[str, int], meanings: Mapping[str, str]) -> Iterator[str]:
+    return (f"{coverage[name]:,} {what}" for name, what in meanings.items() if coverage[name])

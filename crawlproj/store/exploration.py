@@ -23,7 +23,7 @@ _PROGRESS_INDEXES = {
     "families": _OWN,
     "walks": [*_OWN, ("verified", 1), ("order", 1)],
 }
-_NOISE = "noise"
+NOISE = "noise"  # the name of the row in `nodes` that holds what differs between loads
 
 
 class ProgressTable:
@@ -97,10 +97,10 @@ class ExplorationTables:
 
     async def noise(self) -> list[Document] | None:
         """What was found to differ between two loads of the seed, if that has been tried."""
-        return next((row["rules"] for row in await self.nodes.read([_NOISE])), None)
+        return next((row["rules"] for row in await self.nodes.read([NOISE])), None)
 
     async def save_noise(self, rules: list[Document]) -> None:
-        await self.nodes.add([{"name": _NOISE, "rules": rules}])
+        await self.nodes.add([{"name": NOISE, "rules": rules}])
 
     async def transitions(self, ids: Sequence[bytes]) -> dict[bytes, Document]:
         query = {"_id": {"$in": list(ids)}}
@@ -155,3 +155,16 @@ async def close_graph(store: CrawlStore, pass_number: int, *, complete: bool) ->
         edges = await graph.transitions.find({"source": {"$in": level}}, ["target"])
         level, depth = list({edge["target"] for edge in edges} - seen), depth + 1
         seen.update(level)
+
+
+async def read_verified_walks(store: CrawlStore, pass_number: int) -> list[Document]:
+    """Each as far as its last verified test, with the rules on `noise` of its seed."""
+    rows = await store.table("nodes").find({"pass": pass_number, "name": NOISE})
+    noise = {row["seed"]: row["rules"] for row in rows}
+    query = {"pass": pass_number, "verified": {"$gt": 0}}
+    walks = []
+    for walk in await store.table("walks").find(query, sort=[("seed", 1), ("order", 1)]):
+        if tests := [position for position in walk["tests"] if position < walk["verified"]]:
+            walk.update(tests=tests, transitions=walk["transitions"][: tests[-1] + 1])
+            walks.append({**walk, "start": bytes.fromhex(walk["start"]), "noise": noise[walk["seed"]]})
+    return walks

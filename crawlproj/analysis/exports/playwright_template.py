@@ -1,4 +1,6 @@
-"""Replays every transition of a crawlproj `states` crawl. Needs only pytest and playwright.
+"""A test for each control that a crawlproj `states` crawl fired. Needs only pytest and playwright.
+
+The tests lie along walks. Each goes on from the one before, or else replays its walk so far.
 
 Environment variables:
     REPLAY_ORIGIN         an origin to test in place of the crawled one
@@ -21,11 +23,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.async_api import Browser, CDPSession, Error, WebSocketRoute, async_playwright
+from playwright.async_api import Browser, BrowserContext, CDPSession, Error, WebSocketRoute, async_playwright
 
+from crawlproj.browser.held import held_answer
 from crawlproj.browser.sockets import http_url, only_reads
-from crawlproj.web.actions import is_action_text, is_action_url
-from crawlproj.web.writes import is_analytics, is_write
+from crawlproj.browser.trusted import REST_POINTER, input_commands
+from crawlproj.web.writes import is_analytics, is_any_visitors_write, write_rule
 
 Data = dict[str, Any]
 
@@ -34,14 +37,14 @@ CRAWL: Data = {}
 WILDCARD = "\u2026"
 ORIGIN = os.environ.get("REPLAY_ORIGIN", "").rstrip("/") or CRAWL["origin"]
 SECONDS = float(os.environ.get("REPLAY_SECONDS") or 10)
+LOGIN = os.environ.get("REPLAY_STORAGE_STATE") or None
 
 
 def moved(url: str, old: str, new: str) -> str:
     return new + url.removeprefix(old) if url.startswith(f"{old}/") else url
 
 
-URLS = {id: moved(state["url"], CRAWL["origin"], ORIGIN) for id, state in CRAWL["states"].items()}
-HOSTS = {urlsplit(url).netloc for url in URLS.values()}
+HOSTS = {urlsplit(moved(f"{origin}/", CRAWL["origin"], ORIGIN)).netloc for origin in CRAWL["origins"]}
 
 
 def is_permitted(url: str) -> bool:
@@ -69,64 +72,74 @@ class Gate:
 
     def __init__(self, session: CDPSession) -> None:
         self._session = session
-        self.start: str | None = None  # the first URL of the replay under way
-        self.event: Data | None = None  # the last transition that was fired in this document
+        self.start: str | None = None  # the first URL of the walk under way
+        self.label: str | None = None  # of the last control that was worked in this document
+        self.blocked: list[str] = []  # the GET requests that the crawl held back there
 
     async def on_request(self, paused: Data) -> None:
-        request = {"requestId": paused["requestId"]}
+        request, kind = {"requestId": paused["requestId"]}, paused["resourceType"]
+        is_loaded = self._is_loaded(kind, paused["request"])
         with suppress(Error):  # its page has gone
-            if self._passes(paused["resourceType"], paused["request"]):
+            if is_loaded and not self._holds_back(kind, paused["request"]):
                 await self._session.send("Fetch.continueRequest", request)
+            elif is_loaded and kind in ("XHR", "Fetch"):
+                await self._session.send("Fetch.fulfillRequest", held_answer(paused))
             else:
                 await self._session.send("Fetch.failRequest", {**request, "errorReason": "Aborted"})
 
-    def _passes(self, kind: str, request: Data) -> bool:
-        method, url = request["method"], request["url"]
-        if self.start is None or is_analytics(method, url):
+    def _is_loaded(self, kind: str, request: Data) -> bool:
+        url = request["url"]
+        if self.start is None or is_analytics(request["method"], url):
             return False
         if kind == "Ping":
-            return bool(self.event) and is_permitted(url)
-        if kind not in CRAWL["kinds"] or (kind == "Document" and urlsplit(url).netloc not in HOSTS):
+            return self.label is not None and is_permitted(url)
+        return kind in CRAWL["kinds"] and (kind != "Document" or urlsplit(url).netloc in HOSTS)
+
+    def _holds_back(self, kind: str, request: Data) -> bool:
+        method, url = request["method"], request["url"]
+        is_start = self.label is None and method == "GET" and url == self.start
+        if is_start or kind in ("Script", "Stylesheet") or is_permitted(url):
             return False
-        if is_permitted(url):
+        if method == "GET" and moved(url, ORIGIN, CRAWL["origin"]) in self.blocked:
             return True
-        if self.event is None:  # what a page sends while it loads is its own
-            return kind != "Document" or url == self.start or not is_action_url(url)
-        if method == "GET" and moved(url, ORIGIN, CRAWL["origin"]) in self.event["blocked"]:
-            return False
-        parts = request.get("postDataEntries", [])
-        return not is_write(method, url, b"".join(b64decode(p.get("bytes", "")) for p in parts))
+        body = b"".join(b64decode(p.get("bytes", "")) for p in request.get("postDataEntries", []))
+        is_write = write_rule(method, url, body, label=self.label, logged_in=bool(LOGIN))
+        return bool(is_write) and not self._is_any_visitors(method)
+
+    def _is_any_visitors(self, method: str) -> bool:
+        return is_any_visitors_write(method, label=self.label, logged_in=bool(LOGIN))
 
     def on_socket(self, route: WebSocketRoute) -> None:
         server = route.connect_to_server()
 
         def on_message(message: str | bytes) -> None:
-            if self.start and (
-                self.event is None or only_reads(message) or is_permitted(http_url(route.url))
-            ):
+            is_harmless = only_reads(message) or self._is_any_visitors("WEBSOCKET")
+            if self.start and (is_harmless or is_permitted(http_url(route.url))):
                 server.send(message)
 
         route.on_message(on_message)
 
     def on_navigated(self, event: Data) -> None:
         if "parentId" not in event["frame"]:
-            self.event = None
+            self.label, self.blocked = None, []
 
 
 class Screen:
     """A page with the crawler's agent in it, so that events and text are as in the crawl."""
 
-    def __init__(self, session: CDPSession, gate: Gate) -> None:
+    def __init__(self, session: CDPSession, gate: Gate, noise: list[Data]) -> None:
         self._session = session
         self._gate = gate
+        self._settings = {**CRAWL["settings"], "noise": noise}
+        self._version: str | None = None  # the agent's name for the screen that was last checked
+        self._holds_pointer = False
 
     async def _ask(self, name: str, *, hurry: bool = True, **options: object) -> Data:
         """Empty if the document was replaced meanwhile."""
         # No parameter, since pytest prints those of a failed call.
-        password = os.environ.get("REPLAY_PASSWORD") if name == "perform" else None
-        arguments = json.dumps(
-            [name, {**options, "password": password, "hurry": hurry, "endless": []}]
-        )
+        password = os.environ.get("REPLAY_PASSWORD") if "act" in options else None
+        shared = {"settings": self._settings, "known": self._version, "endless": []}
+        arguments = json.dumps([name, {**options, **shared, "password": password, "hurry": hurry}])
         call = {"expression": f"__crawlproj.call(...{arguments})", "awaitPromise": True}
         try:
             reply = await asyncio.wait_for(
@@ -138,82 +151,136 @@ class Screen:
             return {}
         return {} if "exceptionDetails" in reply else dict(json.loads(reply["result"]["value"]))
 
-    async def expect(self, state: str, when: str) -> str:
-        """Wait until the page shows a state. Returns the agent's name for the document."""
-        expected, deadline = CRAWL["states"][state]["text"], monotonic() + SECONDS
-        screen = await self._ask("visibleText", hurry=False)
-        while not (screen.get("loaded") and text_matches(expected, screen["text"])):
-            if monotonic() > deadline:
-                sides = (text.split("\n") for text in (expected, screen.get("text", "")))
+    async def expect(self, state: str, when: str, *, is_another: bool = False) -> None:
+        """Wait until the page shows a state. Two states may differ in more than their text."""
+        expected, deadline = CRAWL["states"][state], monotonic() + SECONDS
+        screen: Data = {}
+        while True:
+            screen = await self._ask("screen", hurry=bool(screen.get("busy")), withText=True)
+            is_stuck = is_another and screen.get("version") == self._version
+            if screen.get("loaded") and not is_stuck and text_matches(expected["text"], screen["text"]):
+                self._version = screen["version"]
+                return
+            if monotonic() > deadline and not screen.get("busy"):
+                assert not is_stuck, f"{when}: nothing happened"
+                sides = (text.split("\n") for text in (expected["text"], screen.get("text", "")))
                 lines = list(difflib.unified_diff(*sides, lineterm=""))[2:60]  # type: ignore[misc]
                 changes = "\n".join(repr(line[:300])[1:-1] for line in lines)
-                raise AssertionError(f"{when}: not the screen of state {state}\n{changes}")
+                raise AssertionError(f"{when}: not {expected['screen']!r} as crawled\n{changes}")
             await asyncio.sleep(0.02)
-            screen = await self._ask("visibleText", hurry=bool(screen))
-        return str(screen["documentId"])
 
-    async def fire(self, transition: Data, document: str) -> None:
-        steps, deadline = transition["steps"], monotonic() + SECONDS
-        while "href" not in (target := await self._ask("locate", steps=steps)):
-            assert monotonic() < deadline, f"no element at {target.get('missing')!r}"
-            await asyncio.sleep(0.02)
-        url = target["href"]
-        is_link = url.startswith("http") and "#" not in url
-        if is_link and is_action_text(target["label"], url) and not is_permitted(url):
-            return  # the crawl did not click it either
-        self._gate.event = transition
-        # Only in the document that was checked: a newer one's requests would pass as its own.
-        done = await self._ask("perform", steps=steps, inDocument=document)
-        if done.get("replaced"):
-            await self.fire(transition, await self.expect(transition["source"], "after a reload"))
+    async def follow(self, transition: Data) -> None:
+        deadline = monotonic() + SECONDS
+        while not await self._fire(transition):
+            assert monotonic() < deadline, f"cannot {transition['name']!r}: nothing is there"
+            await self.expect(transition["source"], f"before {transition['name']!r}")
+        is_another = transition["source"] != transition["target"]
+        await self.expect(transition["target"], f"after {transition['name']!r}", is_another=is_another)
+
+    async def _fire(self, transition: Data) -> bool:
+        steps, action = transition["steps"], transition["steps"][-1]["action"]
+        await self._rest_pointer()
+        if "label" not in (target := await self._ask("locate", steps=steps)):
+            return False
+        # What a timer sends is judged by the control that set it.
+        self._gate.label = (self._gate.label or "") if action == "wait" else target["label"]
+        self._gate.blocked = transition["blocked"]
+        if not steps[0].get("trusted"):
+            return not (await self._ask("acted", act=steps)).get("missing")
+        if not (aim := await self._ask("aim", steps=steps)) or aim.get("missing"):
+            return False
+        for command in input_commands(action, aim):
+            await self._session.send(*command)
+        self._holds_pointer = action != "press"
+        if action != "hover":
+            await self._rest_pointer()
+        return True
+
+    async def _rest_pointer(self) -> None:
+        if self._holds_pointer:
+            self._holds_pointer = False
+            await self._session.send(*REST_POINTER)
 
 
-async def walk(browser: Browser, gate: Gate, transitions: list[Data]) -> None:
-    context = await browser.new_context(
-        storage_state=os.environ.get("REPLAY_STORAGE_STATE") or None, **CRAWL["context"]
-    )
-    try:
-        await context.route_web_socket("**/*", gate.on_socket)
-        page = await context.new_page()
-        session = await context.new_cdp_session(page)
+class Replay:
+    """Keeps its place in a walk from one test to the next."""
+
+    def __init__(self, browser: Browser, gate: Gate) -> None:
+        self._browser = browser
+        self._gate = gate
+        self._context: BrowserContext | None = None
+        self._place = (-1, 0)  # a walk, and how many of its transitions are done
+        self.failures: dict[int, int] = {}  # the position at which each walk has failed
+
+    async def reach(self, number: int, position: int) -> None:
+        walk, (under_way, done) = CRAWL["walks"][number], self._place
+        self._place, done = (-1, 0), done if under_way == number and done <= position else 0
+        try:
+            if not done:
+                await self._begin(walk)
+            while done <= position:
+                await self._screen.follow(CRAWL["transitions"][walk["transitions"][done]])
+                done += 1
+        except AssertionError:
+            self.failures[number] = done
+            raise
+        self._place = number, done
+
+    async def _begin(self, walk: Data) -> None:
+        gate, url = self._gate, moved(walk["url"], CRAWL["origin"], ORIGIN)
+        gate.start = None
+        if self._context:
+            await self._context.close()
+        self._context = await self._browser.new_context(storage_state=LOGIN, **CRAWL["context"])
+        await self._context.route_web_socket("**/*", gate.on_socket)
+        page = await self._context.new_page()
+        session = await self._context.new_cdp_session(page)
         session.on("Page.frameNavigated", gate.on_navigated)
         await session.send("Page.enable")
         await session.send("Page.addScriptToEvaluateOnNewDocument", {"source": CRAWL["agent"]})
-        initial, screen = transitions[0]["source"], Screen(session, gate)
-        gate.start, gate.event = URLS[initial], None
-        await page.goto(URLS[initial], wait_until="commit")
-        document = await screen.expect(initial, "at the start")
-        for transition in transitions:
-            await screen.fire(transition, document)
-            document = await screen.expect(transition["target"], f"after {transition['name']!r}")
-    finally:
-        gate.start = None
-        await context.close()
+        gate.start, gate.label, gate.blocked = url.partition("#")[0], None, []
+        await page.goto(url, wait_until="commit")
+        self._screen = Screen(session, gate, walk["noise"])
+        start = CRAWL["transitions"][walk["transitions"][0]]["source"]
+        await self._screen.expect(start, "at the start")
 
 
 @pytest.fixture(scope="module")
-def replay() -> Iterator[Callable[[list[Data]], None]]:
+def replay() -> Iterator[Callable[[int, int], None]]:
     loop = asyncio.new_event_loop()
     run = loop.run_until_complete
     playwright = run(async_playwright().start())
     try:
         program = next(filter(None, map(shutil.which, CRAWL["programs"])), None)
         sandbox = hasattr(os, "geteuid") and os.geteuid() != 0
-        browser = run(playwright.chromium.launch(executable_path=program, chromium_sandbox=sandbox))
+        options = {"chromium_sandbox": sandbox, "args": CRAWL["arguments"]}
+        browser = run(playwright.chromium.launch(executable_path=program, **options))
         session = run(browser.new_browser_cdp_session())
         gate = Gate(session)
         session.on("Fetch.requestPaused", gate.on_request)
         run(session.send("Fetch.enable"))
-        yield lambda transitions: run(walk(browser, gate, transitions))
+        walker = Replay(browser, gate)
+
+        def reach(walk: int, position: int) -> None:
+            if walker.failures.get(walk, position + 1) <= position:
+                pytest.skip("the way to this control is broken, as an earlier test reports")
+            run(walker.reach(walk, position))
+
+        yield reach
+        gate.start = None
         run(browser.close())
     finally:
         run(playwright.stop())
         loop.close()
 
 
-@pytest.mark.parametrize("name", CRAWL["transitions"])
-def test_transition(replay: Callable[[list[Data]], None], name: str) -> None:
-    transition = CRAWL["transitions"][name]
-    if transition["skip"]:
-        pytest.skip(transition["skip"])
-    replay([*(CRAWL["transitions"][step] for step in transition["route"]), transition])
+@pytest.mark.parametrize(
+    ("walk", "position"),
+    [
+        pytest.param(number, position, id=walk["transitions"][position])
+        for number, walk in enumerate(CRAWL["walks"])
+        for position in walk["tests"]
+    ],
+)
+def test_control(replay: Callable[[int, int], None], walk: int, position: int) -> None:
+    replay(walk, position)

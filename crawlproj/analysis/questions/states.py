@@ -1,6 +1,6 @@
 """Questions about the state-flow graph."""
 
-from crawlproj.analysis.flow import Flow, describe
+from crawlproj.analysis.flow import Flow, describe, name_of
 from crawlproj.analysis.questions.answer import Answer
 from crawlproj.analysis.subject import Subject
 from crawlproj.errors import UsageError
@@ -34,6 +34,29 @@ async def errors(subject: Subject, *, limit: int) -> Answer:
         for kind, message in dict.fromkeys((e["kind"], e["message"]) for e in cause["errors"])
     ]
     return Answer(("kind", "message", "url", "clicks", "state"), rows[: limit or None], len(rows))
+
+
+async def screens(subject: Subject, *, limit: int) -> Answer:
+    """Each screen with the way to it, the nearest first."""
+    if not subject.has_states:
+        raise UsageError(f"{subject.store.name} has no screens: the states spider finds them")
+    flow = await Flow.load(subject)
+    rows = []
+    for screen, (state, *variants) in list(flow.screens.items())[: limit or None]:
+        route = flow.route_to(state["_id"])
+        rows.append(
+            {
+                "name": name_of(state),
+                "url": state["url"],
+                "states": 1 + len(variants),
+                "start": flow.states[route[0]["source"]]["url"] if route else state["url"],
+                "clicks": [*map(describe, route)],
+                "state": state["_id"].hex(),
+                "screen": screen.hex(),
+            }
+        )
+    columns = ("name", "url", "states", "start", "clicks", "state", "screen")
+    return Answer(columns, rows, len(flow.screens), unprinted=("start", "state", "screen"))
 
 
 async def path_of_states(subject: Subject, source: str, target: str) -> Answer | None:

@@ -80,6 +80,16 @@ function pointAt(element) {
   return point;
 }
 
+// A test compares this with a stored text, whose masks stand for anything.
+function unmaskedText() {
+  masksNoise = false;
+  try {
+    return describe(screenTree()).lines.join("\n");
+  } finally {
+    masksNoise = true;
+  }
+}
+
 function beginEvent(element) {
   changeStamp();
   lastEvent = { element, description: current.description, revision, mutations, timersHeld, undo: [] };
@@ -101,6 +111,7 @@ Object.assign(calls, {
       action,
       ...(element ? locatorOf(element, current.description.elements) : { selector: null }),
       value: value === undefined ? null : clean(value, 10000),
+      ...(action === "select" && { option: tidy([...element.options].find((option) => option.value === value).text) }),
     }));
     const { selector, name } = steps.at(-1);
     const element = { selector: selector ?? "", tag: clean(candidate.target?.localName ?? "", 100), text: name ?? candidate.value ?? "" };
@@ -122,6 +133,8 @@ Object.assign(calls, {
     lastEvent.undo = await perform(found, password);
     return true;
   },
+
+  acted: () => ({}),
 
   // Prepares for a step that the browser itself is to send.
   async aim({ steps, known }) {
@@ -146,7 +159,7 @@ Object.assign(calls, {
     }
     const { description } = current;
     const answer = { url: location.href, version: version(), password: showsPassword(), loaded: document.readyState === "complete" };
-    if (withText) return { ...answer, text: clean(description.lines.join("\n"), limit) };
+    if (withText) return { ...answer, text: clean(unmaskedText(), limit) };
     if (known === answer.version) return { ...answer, wasIgnored };
     const isStillThere = event?.element?.isConnected && description.elements.includes(event.element);
     return {

@@ -30,6 +30,7 @@ const GEOMETRY = new RegExp(
 );
 
 let noiseRules = []; // learned by loading a seed twice: {parent, pattern}
+let masksNoise = true;
 let ignored = null; // the user's selector of what is no part of a state
 
 // Whether a time of day has been the present one since shortly before the page was loaded.
@@ -42,7 +43,7 @@ function isNow(hour, minute) {
 }
 
 function denoised(text) {
-  if (!/\d|ago|now/.test(text)) return text;
+  if (!masksNoise || !/\d|ago|now/.test(text)) return text;
   return text
     .replace(NOISE, MASK)
     .replace(/\b(\d\d?):(\d\d)(?:\s?[ap]m)?\b/gi, (time, hour, minute) => (isNow(+hour, +minute) ? MASK : time));
@@ -106,7 +107,7 @@ const placeOf = (element) => `${element.localName}.${element.getAttribute("class
 
 function withoutLearnedNoise(element, text) {
   const rule = noiseRules.find((r) => r.parent === placeOf(element) && r.pattern.test(text));
-  return rule ? rule.masked : text;
+  return rule && masksNoise ? rule.masked : text;
 }
 
 function screenTree() {
