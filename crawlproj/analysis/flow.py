@@ -85,7 +85,7 @@ class Flow:
 
     @cached_property
     def screens(self) -> dict[bytes, list[Document]]:
-        """Each screen's states. Both come nearest first, so a screen's first state stands for it."""
+        """Each screen's states. Both come nearest first, and a screen's first stands for it."""
         screens: dict[bytes, list[Document]] = {}
         for id in sorted(self.states, key=lambda id: (self.clicks.get(id, inf), id)):
             screens.setdefault(screen_of(self.states[id]), []).append(self.states[id])

@@ -166,5 +166,7 @@ async def read_verified_walks(store: CrawlStore, pass_number: int) -> list[Docum
     for walk in await store.table("walks").find(query, sort=[("seed", 1), ("order", 1)]):
         if tests := [position for position in walk["tests"] if position < walk["verified"]]:
             walk.update(tests=tests, transitions=walk["transitions"][: tests[-1] + 1])
-            walks.append({**walk, "start": bytes.fromhex(walk["start"]), "noise": noise[walk["seed"]]})
+            walks.append(
+                {**walk, "start": bytes.fromhex(walk["start"]), "noise": noise[walk["seed"]]}
+            )
     return walks

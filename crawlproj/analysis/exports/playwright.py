@@ -80,7 +80,8 @@ def _unverified_walks(flow: Flow) -> list[Document]:
 
 def _rules() -> str:
     parts = (urls.host_of, urls.hostname_of, urls.path_and_query, sockets.http_url)
-    sources = map(inspect.getsource, (*parts, sockets.only_reads, held, trusted))
+    sources = [*map(inspect.getsource, (*parts, sockets.only_reads))]
+    sources += map(inspect.getsource, (held, trusted))
     return "\n\n".join([write_rules_source(), *sources])
 
 

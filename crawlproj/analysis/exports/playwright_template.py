@@ -23,7 +23,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.async_api import Browser, BrowserContext, CDPSession, Error, WebSocketRoute, async_playwright
+from playwright.async_api import (
+    Browser,
+    BrowserContext,
+    CDPSession,
+    Error,
+    WebSocketRoute,
+    async_playwright,
+)
 
 from crawlproj.browser.held import held_answer
 from crawlproj.browser.sockets import http_url, only_reads
@@ -44,7 +51,9 @@ def moved(url: str, old: str, new: str) -> str:
     return new + url.removeprefix(old) if url.startswith(f"{old}/") else url
 
 
-HOSTS = {urlsplit(moved(f"{origin}/", CRAWL["origin"], ORIGIN)).netloc for origin in CRAWL["origins"]}
+HOSTS = {
+    urlsplit(moved(f"{origin}/", CRAWL["origin"], ORIGIN)).netloc for origin in CRAWL["origins"]
+}
 
 
 def is_permitted(url: str) -> bool:
@@ -138,7 +147,7 @@ class Screen:
         """Empty if the document was replaced meanwhile."""
         # No parameter, since pytest prints those of a failed call.
         password = os.environ.get("REPLAY_PASSWORD") if "act" in options else None
-        shared = {"settings": self._settings, "known": self._version, "endless": []}
+        shared: Data = {"settings": self._settings, "known": self._version, "endless": []}
         arguments = json.dumps([name, {**options, **shared, "password": password, "hurry": hurry}])
         call = {"expression": f"__crawlproj.call(...{arguments})", "awaitPromise": True}
         try:
@@ -158,7 +167,11 @@ class Screen:
         while True:
             screen = await self._ask("screen", hurry=bool(screen.get("busy")), withText=True)
             is_stuck = is_another and screen.get("version") == self._version
-            if screen.get("loaded") and not is_stuck and text_matches(expected["text"], screen["text"]):
+            if (
+                screen.get("loaded")
+                and not is_stuck
+                and text_matches(expected["text"], screen["text"])
+            ):
                 self._version = screen["version"]
                 return
             if monotonic() > deadline and not screen.get("busy"):
@@ -175,7 +188,9 @@ class Screen:
             assert monotonic() < deadline, f"cannot {transition['name']!r}: nothing is there"
             await self.expect(transition["source"], f"before {transition['name']!r}")
         is_another = transition["source"] != transition["target"]
-        await self.expect(transition["target"], f"after {transition['name']!r}", is_another=is_another)
+        await self.expect(
+            transition["target"], f"after {transition['name']!r}", is_another=is_another
+        )
 
     async def _fire(self, transition: Data) -> bool:
         steps, action = transition["steps"], transition["steps"][-1]["action"]

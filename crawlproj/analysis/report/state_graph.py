@@ -59,8 +59,10 @@ async def state_graph(subject: Subject) -> Section | None:
         if shown < total:
             note += f" The report has room for {what.format(shown, total)}."
     coverage = await count_coverage(subject.store, subject.meta["pass"])
-    gallery = {"kind": "gallery", "title": "Gallery", "note": note, "screenshots": screenshots}
-    gallery.update(states=states, coverage=[*coverage_lines(coverage)] if coverage["controls"] else [])
+    gallery: Document = {"kind": "gallery", "title": "Gallery", "note": note, "screenshots": screenshots}
+    gallery.update(
+        states=states, coverage=[*coverage_lines(coverage)] if coverage["controls"] else []
+    )
     note = "The first way to each screen. A link that is on many screens was followed from one."
     return Section(
         "Screens", [gallery, {"kind": "screenMap", "title": "Map", "note": note, "edges": edges}]
