@@ -36,18 +36,18 @@ class Scout:
         self._walk_ends_at = 0
 
     async def move(self) -> bool:
-        """Take the next step. False if no control is waiting."""
+        """Take the next step. False if there is nothing left to do."""
         node, goal = self._node, self._controls.next
-        if goal is None:
-            return False
+        if goal is None:  # what is left to take back may yet bring more
+            return await self._take_back()
         length = len(self._walk.transitions) if self._walk else 0
         if node is None or length >= self._walk_ends_at + _WALK_EVENTS * self._is_in_a_change:
             await self._start_again_for(goal)
-        elif change := self._trail.last:
+        elif self._trail.last:
             if key := self._revealed(node, goal):
                 await self._fire(key)
-            elif way_back := self._trail.way_back(node):
-                await self._fire(way_back[0], taking_back=change.repeats + 1)
+            else:
+                await self._take_back()
         elif waiting := self._controls.waiting_in(node, goal.near_tier):
             await self._fire(node.by_control[waiting[0].name].key)
         elif path := await self._graph.path_nearby(
@@ -57,6 +57,14 @@ class Scout:
             await self._fire_first_here(goal, is_sought=False)
         else:
             await self._start_again_for(goal)
+        return True
+
+    async def _take_back(self) -> bool:
+        if self._node is None or self._trail.last is None:
+            return False
+        if way_back := self._trail.way_back(self._node):
+            key, repeats = way_back
+            await self._fire(key, taking_back=repeats + 1)
         return True
 
     @property

@@ -30,7 +30,7 @@ class Walker:
         self._run = run
         self._seed = seed
         self._noise = noise
-        self._holds_pointer = False  # a real pointer is over the page
+        self._holds_pointer = True  # whether the real one is over the page, as it is at first
         self.tab = tab
         self.scene: Scene
         self.screen: Document = {}  # the agent's last answer
@@ -39,11 +39,11 @@ class Walker:
 
     async def load(self, url: str) -> None:
         """Reset the tab, and open a URL."""
-        await self._rest_pointer()
         await self.tab.forget()
         self.screen, self.state = {}, None
         self.scene = Scene(self._seed.entry.origin, self._seed.turn.address.ip, may_navigate=True)
         await self.tab.load(url, self.scene)
+        await self._rest_pointer()
         await self._read()
         self.has_loaded = True
 

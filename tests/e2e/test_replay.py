@@ -31,6 +31,20 @@ def test_it_passes_on_the_application_and_fails_once_that_is_broken(crawl, serve
     assert "+Out of order" in out and not crawled.hits
 
 
+def test_a_dead_button_fails_its_own_test_though_no_text_changes(crawl, serve):
+    def application(code):
+        body = f"""<button onclick="{code}">Dark</button><details><summary>More</summary>Text"""
+        return {"/": page(body)}
+
+    server = serve(application("document.body.classList.toggle('dark')"))
+    crawl(server.url, spider="states")
+    export_tests(crawl)
+    server.routes = application("")
+    outcomes, out = replay(crawl, REPLAY_SECONDS="2")
+    assert outcomes == {"passed": 1, "failed": 1}, out
+    assert "after 'click Dark': nothing happened" in out
+
+
 def test_every_action_with_a_login_and_hostile_text(crawl, serve):
     hostile = "''' \"\"\" \\ {0} \u2028 \u202e \x1b[2J \nCRAWL: Data = {}\nopen('hacked', 'w') #"
     body = """<div id=host></div><iframe src=/frame></iframe><a href=/next>Link</a><button id=odd></button>
@@ -54,9 +68,6 @@ def test_every_action_with_a_login_and_hostile_text(crawl, serve):
     (crawl.folder / "login.json").write_text(json.dumps({"cookies": [cookie]}))
     (crawl.folder / "inputs.json").write_text(json.dumps({"key": "secret-22"}))
     crawl(server.url, spider="states", storage_state="login.json", inputs="inputs.json")
-    # Opening the form shows the other controls again.
-    opened = crawl.db.transitions.find_one({"element.text": "Send"})["source"]
-    crawl.db.transitions.delete_many({"source": opened, "element.text": {"$ne": "Send"}})
     steps = [step for each in crawl.db.transitions.find() for step in each["steps"]]
     assert len({step["action"] for step in steps}) == 7
     assert all(any(joint in step["selector"] for step in steps) for joint in (" >> ", " >>> "))
@@ -68,7 +79,7 @@ def test_every_action_with_a_login_and_hostile_text(crawl, serve):
 
 def test_writes_that_the_application_has_gained_are_held_back(crawl, serve):
     def application(more):
-        code = f"{more} fetch('/data').finally(() => show('done'))"
+        code = f"{more} fetch('/data'); show('done')"
         return page(f'<button onclick="{code}">Go</button>', SHOW)
 
     server = serve({"/": application(""), "/data": data(1)})
@@ -80,7 +91,7 @@ def test_writes_that_the_application_has_gained_are_held_back(crawl, serve):
     }
     outcomes, out = replay(crawl)
     assert outcomes == {"passed": 1}, out
-    assert server.paths == {"/": server.paths["/"], "/data": 2}
+    assert server.paths == {"/": server.paths["/"], "/data": 3}  # found, verified, replayed
     crawl.db.meta.update_one({}, {"$set": {"options.writes": "allow"}})
     export_tests(crawl)
     replay(crawl)
@@ -89,9 +100,8 @@ def test_writes_that_the_application_has_gained_are_held_back(crawl, serve):
 
 def test_the_file_stands_alone_and_holds_crawled_text_as_text(crawl):
     store_application(crawl)
-    crawl.db.transitions.update_many(
-        {"element.text": "Save"}, {"$set": {"steps.0.selector": HOSTILE, "errors.0.kind": "crash"}}
-    )
+    crawl.db.transitions.update_one({"element.text": "Save"}, {"$set": {"errors.0.kind": "crash"}})
+    crawl.db.transitions.update_one({"element.text": "Menu"}, {"$set": {"steps.0.selector": HOSTILE}})
     source = export_tests(crawl)
     imported = set()
     for node in ast.walk(ast.parse(source)):
@@ -100,8 +110,9 @@ def test_the_file_stands_alone_and_holds_crawled_text_as_text(crawl):
     assert imported - sys.stdlib_module_names == {"pytest", "playwright"} and "\x1b" not in source
     module = runpy.run_path(crawl.folder / "test_app.py")
     assert HOSTILE in [state["text"] for state in module["CRAWL"]["states"].values()]
-    (skipped,) = (each for each in module["CRAWL"]["transitions"].values() if each["skip"])
-    assert skipped["steps"][0]["selector"] == HOSTILE and len(skipped["route"]) == 2
+    assert "older than verified routes" in crawl.err
+    steps = [each["steps"][0] for each in module["CRAWL"]["transitions"].values()]
+    assert len(module["CRAWL"]["walks"]) == 5 and HOSTILE in [step["selector"] for step in steps]
     for expected, shown, matches in [
         ("Up … s\nEnd", "Up 12 s\nEnd", True),
         ("A\n…\nB", "A\nB", True),

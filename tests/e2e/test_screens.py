@@ -1,6 +1,7 @@
 """Exploring by novelty: one crawl of the small applications in tests/support/screens."""
 
 import re
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -17,15 +18,19 @@ PAGES = {
     f"/{file.stem}": file.read_text()
     for file in (Path(__file__).parent.parent / "support" / "screens").glob("*.html")
 }
-# One worker makes the crawl, so all of these go to it.
-pytestmark = pytest.mark.xdist_group("screens")
+
+
+def answer(hit):
+    if hit.path == "/slow":  # so that the page is drawn before it is read
+        return time.sleep(0.1) or "slow"
+    return PAGES.get(hit.path.partition("?")[0])
 
 
 @pytest.fixture(scope="module")
 def crawled(mongo, tmp_path_factory):
     names = NameServer({})
     crawl = Crawl(*mongo, names, tmp_path_factory.mktemp("screens"))
-    crawl.server = Server(lambda hit: PAGES.get(hit.path.partition("?")[0]))
+    crawl.server = Server(answer)
     crawl(" ".join(crawl.server.url + path for path in PAGES), spider="states", ignore=".advert")
     crawl.summary = crawl.err
     yield crawl
@@ -114,7 +119,10 @@ def test_coverage_equals_what_is_stored_and_says_what_is_left_out(crawled):
     assert coverage["screens"] == len(db.states.distinct("screen")) == len(ask(crawled, "screens"))
     for name in ("states", "transitions"):
         assert coverage[name] == crawled.meta["counters"][name] == db[name].count_documents({})
-    assert coverage["controls"] == coverage["fired"] + coverage["sampled"]
+    assert coverage["controls"] == coverage["fired"] + coverage["sampled"] + coverage["unreachable"]
+    # The dialog that opens only the second time cannot be reached from a reset.
+    assert set(db.controls.distinct("label", {"status": "unreachable"})) <= {"One", "Two"}
+    assert ("controls" in crawled.meta["gaps"]) == bool(coverage["unreachable"])
     assert db.controls.count_documents({"label": "Show", "status": "sampled"}) == 197
     assert (coverage["tests_left_out"], coverage["tests_unverified"]) == (1, 0)
     assert [t["element"]["text"] for t in db.transitions.find({"hidden_state": True})] == ["Open"]

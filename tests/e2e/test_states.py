@@ -229,6 +229,8 @@ def test_a_growing_list_leaves_the_budget_to_the_rest(explore):
     body = """<button onclick="$('list').insertAdjacentHTML('beforeend', `<li>Item ${$('list').children.length}`)">More</button>
     <ul id=list><li>First</ul><button onclick="show('About')">About</button>"""
     crawl = explore(page(body, SHOW))
+    assert "About" in texts(crawl) and len(texts(crawl)) == 4
+    crawl(crawl.server.url, spider="states", explore="all")
     assert "About" in texts(crawl) and len(texts(crawl)) == 6
     assert "a list keeps growing" in crawl.err
 
@@ -246,7 +248,7 @@ def test_many_screens_of_one_shape_cost_no_reset_each(explore):
     application = Application(90, seed=13)
     crawl = explore(application)
     assert edges(crawl) == application.edges()
-    assert crawl.server.paths["/"] < 20
+    assert crawl.server.paths["/"] < 2 * 20  # each walk is walked twice
 
 
 def test_a_reset_clears_storage_and_cookies(explore):

@@ -255,6 +255,7 @@ class Replay:
         await session.send("Page.addScriptToEvaluateOnNewDocument", {"source": CRAWL["agent"]})
         gate.start, gate.label, gate.blocked = url.partition("#")[0], None, []
         await page.goto(url, wait_until="commit")
+        await session.send(*REST_POINTER)
         self._screen = Screen(session, gate, walk["noise"])
         start = CRAWL["transitions"][walk["transitions"][0]]["source"]
         await self._screen.expect(start, "at the start")
