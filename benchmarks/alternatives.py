@@ -7,7 +7,6 @@ from typing import ClassVar
 from crawlproj.items import State
 from crawlproj.spiders.links import LinksSpider
 from crawlproj.spiders.states import StatesSpider
-from crawlproj.store.compression import zstd
 
 
 class PerPageWrites(LinksSpider):
@@ -53,6 +52,6 @@ class KeepDoms:
 
     def process_item(self, item):
         if isinstance(item, State):
-            self.doms.append(zstd.decompress(item["dom"]))
-            item["dom"] = b""
+            self.doms.append(item["dom"])
+            item["dom"] = ""
         return item

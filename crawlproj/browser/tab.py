@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
-from base64 import b64decode
 from collections.abc import Awaitable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -182,21 +181,23 @@ class Tab:
                     return answer
             deadline, hurry = self._check_deadline(deadline)
 
-    async def ask_now(self, name: str, *, or_else: Event | None = None, **options: object) -> Event:
-        """`or_else` is the answer if the document has been replaced."""
-        answer = await self._ask(name, {**options, "hurry": True, "endless": []}) or or_else
-        if answer is None:
+    async def ask_now(self, name: str, **options: object) -> Event:
+        if (answer := await self.ask_if_there(name, **options)) is None:
             raise self._lose("the page went away while it was read", pages_fault=True)
         return answer
+
+    async def ask_if_there(self, name: str, **options: object) -> Event | None:
+        """None if the document has been replaced, or what was asked for is missing."""
+        answer = await self._ask(name, {**options, "hurry": True, "endless": []})
+        return None if answer is None or answer.get("missing") else answer
 
     async def send_input(self, commands: Iterable[Command]) -> None:
         for method, parameters in commands:
             await self._send(method, **parameters)
 
-    async def screenshot(self) -> bytes:
-        return b64decode(
-            (await self._send("Page.captureScreenshot", format="jpeg", quality=60))["data"]
-        )
+    async def screenshot(self) -> str:
+        """A JPEG, in Base64."""
+        return str((await self._send("Page.captureScreenshot", format="jpeg", quality=60))["data"])
 
     def park(self) -> None:
         """Cut the page off: from now on its requests are aborted."""

@@ -12,7 +12,6 @@ from cachetools import LRUCache
 from crawlproj.items import State, Transition
 from crawlproj.states.screens import Cause, screen_of
 from crawlproj.states.state_graph import Candidate, Node, Step, transition_id
-from crawlproj.store.compression import zstd
 from crawlproj.store.states import MAX_TEXT
 from crawlproj.web.urls import key_of, resolve
 
@@ -124,24 +123,24 @@ class StateRecorder:
         return is_new
 
     async def _emit_state(
-        self, node: Node, scene: Scene, details: Document, screenshot: bytes | None, bounded: bool
+        self, node: Node, scene: Scene, details: Document, screenshot: str | None, bounded: bool
     ) -> None:
         url, is_initial = key_of(node.url, routes=True), node.way_in is None
         await self._outlet.on_page(url, scene.status, node.depth, details["html"])
         state = State(
             self._progress.tables.stamp,
-            _id=bytes.fromhex(node.name),
+            _id=node.name,
             url=url,
             title=details["title"],
             text="\n".join(details["lines"])[:MAX_TEXT],
-            screen=node.screen.id,
+            screen=node.screen.id.hex(),
             screen_name=node.screen.name,
             depth=node.depth,
             initial=is_initial,
             bounded=bounded,
             after_write=node.after_write,
             errors=list(scene.errors) if is_initial else [],
-            dom=zstd.compress(details["html"].encode()),
+            dom=details["html"],
             screenshot=screenshot,
         )
         await self._outlet.emit(state)
@@ -169,9 +168,9 @@ class StateRecorder:
         if id and is_news:
             transition = Transition(
                 self._progress.tables.stamp,
-                _id=id,
-                source=bytes.fromhex(source.name),
-                target=bytes.fromhex(target.name),
+                _id=id.hex(),
+                source=source.name,
+                target=target.name,
                 **{name: event[name] for name in ("event", "element", "steps")},
                 hidden_state=is_hidden_state,
                 blocked=list(scene.blocked),

@@ -59,8 +59,7 @@ class Walker:
 
     async def describe(self, key: str) -> Document | None:
         """A candidate's `event`, `element` and `steps`, if it is still there."""
-        answer = await self.tab.ask_now("describe", or_else={"missing": True}, key=key)
-        return None if answer.get("missing") else answer
+        return await self.tab.ask_if_there("describe", key=key)
 
     async def perform(self, steps: list[Document]) -> bool:
         """Carry out an event's steps. False if an element is not there."""
@@ -71,8 +70,7 @@ class Walker:
         if not steps[0].get("trusted"):
             return await self._read(steps)
         known = self.screen.get("version")
-        aim = await self.tab.ask_now("aim", or_else={"missing": True}, steps=steps, known=known)
-        if aim.get("missing"):
+        if (aim := await self.tab.ask_if_there("aim", steps=steps, known=known)) is None:
             return False
         self._holds_pointer = steps[0]["action"] != "press"
         await self.tab.send_input(input_commands(steps[0]["action"], aim))

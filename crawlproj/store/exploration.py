@@ -1,10 +1,12 @@
 """Writes a state-flow graph, and keeps the progress of each seed's exploration beside it."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from base64 import b64decode
+from collections.abc import Callable, Iterable, Sequence
 
 from pymongo import IndexModel, UpdateOne
 
+from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document, Table, duplicates
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.ids import guid
@@ -22,6 +24,11 @@ _PROGRESS_INDEXES = {
     "controls": [*_OWN, ("status", 1), ("tier", 1), ("order", 1)],
     "families": _OWN,
     "walks": [*_OWN, ("verified", 1), ("order", 1)],
+}
+_PACKERS: dict[str, Callable[[str], bytes]] = {
+    **dict.fromkeys(("_id", "screen", "source", "target"), bytes.fromhex),
+    "dom": lambda html: zstd.compress(html.encode()),
+    "screenshot": b64decode,
 }
 NOISE = "noise"  # the name of the row in `nodes` that holds what differs between loads
 
@@ -112,8 +119,14 @@ async def write_graph(
     store: CrawlStore, states: Sequence[Document], transitions: Sequence[Document]
 ) -> None:
     """States come first, so that a crash leaves no transition without its ends."""
-    await _save_fenced(store.state_graph.states, states)
-    await _save_fenced(store.state_graph.transitions, transitions)
+    await _save_fenced(store.state_graph.states, map(_packed, states))
+    await _save_fenced(store.state_graph.transitions, map(_packed, transitions))
+
+
+def _packed(item: Document) -> Document:
+    """An item has only text, so that any feed can hold it. Its document is more compact."""
+    packed = {name: pack(item[name]) for name, pack in _PACKERS.items() if item.get(name)}
+    return {**item, **packed}
 
 
 def graph_bytes(item: Document) -> int:
@@ -121,7 +134,7 @@ def graph_bytes(item: Document) -> int:
     return 1000 + sum(len(item.get(name) or "") for name in ("dom", "text", "screenshot"))
 
 
-async def _save_fenced(table: Table, documents: Sequence[Document]) -> None:
+async def _save_fenced(table: Table, documents: Iterable[Document]) -> None:
     """A worker that has lost its lease cannot overwrite what its successor wrote."""
     changes = []
     for document in documents:

@@ -101,7 +101,9 @@ def test_writes_that_the_application_has_gained_are_held_back(crawl, serve):
 def test_the_file_stands_alone_and_holds_crawled_text_as_text(crawl):
     store_application(crawl)
     crawl.db.transitions.update_one({"element.text": "Save"}, {"$set": {"errors.0.kind": "crash"}})
-    crawl.db.transitions.update_one({"element.text": "Menu"}, {"$set": {"steps.0.selector": HOSTILE}})
+    crawl.db.transitions.update_one(
+        {"element.text": "Menu"}, {"$set": {"steps.0.selector": HOSTILE}}
+    )
     source = export_tests(crawl)
     imported = set()
     for node in ast.walk(ast.parse(source)):

@@ -139,16 +139,19 @@ def test_a_state_shows_its_text_screenshot_and_clicks(crawl):
         store_application(crawl, b64decode(picture.partition(",")[2]))
         with opened_report(crawl, tab):
             expect(tab.locator("#javascript-errors")).to_contain_text("save is not defined")
-            details = tab.locator("#state-flow-graph .details")
-            details.get_by_role("button", name="Menu").click()
-            details.get_by_role("button", name="Settings").click()
+            details = tab.locator("#map .details")
+            details.get_by_role("button", name="menu", exact=True).click()
+            details.get_by_role("button", name="settings", exact=True).click()
             expect(details.locator("ol li")).to_have_text(
-                ["open /", 'click "Menu" (#menu)', 'click "Settings" (#settings)']
+                ["open /", "click Menu", "click Settings"]
             )
-            expect(details).to_contain_text("The settings screen")
-            expect(details.locator("img")).to_have_js_property("naturalWidth", 300)
-            tab.locator("#state-flow-graph").get_by_role("searchbox").fill("onerror")
-            expect(details.locator("h3")).to_contain_text("</script>")
+            details.locator(".thumbnail").click()
+            enlarged = tab.locator("#gallery dialog")
+            expect(enlarged).to_contain_text("The settings screen")
+            expect(enlarged.locator("img")).to_have_js_property("naturalWidth", 300)
+            tab.keyboard.press("Escape")
+            tab.locator("#gallery").get_by_role("searchbox").fill("onerror")
+            expect(tab.locator(".gallery .thumbnail b")).to_contain_text("</script>")
 
 
 @in_own_thread
@@ -170,7 +173,7 @@ def test_a_crawl_past_the_size_limit_says_where_it_was_cut(crawl):
     with browser_tab() as tab, opened_report(crawl, tab):
         expect(tab.locator("#graph-of-folders .details")).to_contain_text("Pages: 858")
         expect(tab.locator("#graph-of-pages")).to_contain_text("200 of 6,002 pages")
-        expect(tab.locator("#state-flow-graph")).to_contain_text(re.compile(r"of \d+ of its 60"))
+        expect(tab.locator("#gallery")).to_contain_text(re.compile(r"of \d+ of its 60"))
         for device in DEVICES.values():
             tab.set_viewport_size(device["viewport"])
             cut = tab.locator("#all-pages .cut").inner_text()

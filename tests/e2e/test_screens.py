@@ -109,7 +109,9 @@ def test_our_own_doing_is_no_error(crawled):
 
 
 def test_steps_name_no_generated_id(crawled):
-    (step,) = crawled.db.transitions.find_one({"element.text": "Open", "element.selector": {"$regex": "main"}})["steps"]
+    (step,) = crawled.db.transitions.find_one(
+        {"element.text": "Open", "element.selector": {"$regex": "main"}}
+    )["steps"]
     assert (step["role"], step["name"], step["nth"]) == ("button", "Open", 0)
     assert "radix" not in step["selector"]
 

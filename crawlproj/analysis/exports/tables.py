@@ -31,7 +31,12 @@ COLUMNS: dict[str, dict[str, type]] = {
         "seconds": float,
     },
     "links": dict.fromkeys(("source", "target", "text", "rel"), str),
-    "states": {**dict.fromkeys(("id", "url", "title", "text"), str), "depth": int, "initial": bool},
+    "states": {
+        **dict.fromkeys(("id", "url", "title", "text"), str),
+        "depth": int,
+        "initial": bool,
+        **dict.fromkeys(("screen", "screen_name"), str),
+    },
     "transitions": dict.fromkeys(
         ("id", "source", "target", "event", "selector", "tag", "text"), str
     ),

@@ -56,6 +56,9 @@ QUESTIONS = {
     "changes": Question(
         "pages", "what the last pass found new, changed or gone", key=("change", "url")
     ),
+    "screens": Question(
+        "states", "an application's screens, with the way to each", key=("screen",)
+    ),
     "errors": Question(
         "states",
         "JavaScript errors, with the clicks that reproduce them",

@@ -59,7 +59,12 @@ async def state_graph(subject: Subject) -> Section | None:
         if shown < total:
             note += f" The report has room for {what.format(shown, total)}."
     coverage = await count_coverage(subject.store, subject.meta["pass"])
-    gallery: Document = {"kind": "gallery", "title": "Gallery", "note": note, "screenshots": screenshots}
+    gallery: Document = {
+        "kind": "gallery",
+        "title": "Gallery",
+        "note": note,
+        "screenshots": screenshots,
+    }
     gallery.update(
         states=states, coverage=[*coverage_lines(coverage)] if coverage["controls"] else []
     )
