@@ -1,12 +1,15 @@
 """A MongoDB that is shared with other people, as hosted ones are."""
 
 import json
+import os
+import signal
 
 import pytest
 from pymongo import MongoClient
 
 from benchmarks.clusters import add_user, secured_server
 from benchmarks.harness import SCRAPY
+from tests.support.processes import wait_until
 from tests.support.servers import html
 from tests.support.stored import page, store
 
@@ -67,6 +70,28 @@ def test_read_is_enough_to_ask_and_export_all_at_once(crawl, serve, log_in):
     crawl.command("drop", crawl.name, status=1)
     assert "readWrite" in crawl.err and len(crawl.pages()) == 3
     assert "readWrite" in crawl(server.url, status=1).err
+
+
+def test_a_reader_is_told_who_can_upgrade_an_old_crawl_and_drop_needs_no_upgrade(crawl, log_in):
+    store(crawl, [page("/")])
+    crawl.db.meta.update_one({}, {"$set": {"format": 1}})
+    log_in("read")
+    assert crawl.name in crawl.command("status")
+    crawl.command("query", crawl.name, "broken", status=1)
+    assert "as a user who may write it" in crawl.err
+    crawl.db.command("collMod", "pages", validator={"nothing": "passes"}, validationLevel="strict")
+    log_in("readWrite")
+    crawl.command("drop", crawl.name)
+
+
+def test_sigterm_leaves_no_part_of_an_export(crawl, log_in):
+    store(crawl, [page(f"/{n}", *(f"/{n}/{k}" for k in range(40))) for n in range(3000)])
+    log_in("read")
+    process = crawl.launch([SCRAPY, "export", crawl.name, "--format=graphml", "-o", "graph.xml"])
+    wait_until(lambda: os.listdir(crawl.folder))
+    process.terminate()
+    assert process.wait() in (0, -signal.SIGTERM)
+    assert os.listdir(crawl.folder) == (["graph.xml"] if process.returncode == 0 else [])
 
 
 def test_a_missing_or_wrong_login_is_named(crawl, log_in):
