@@ -100,7 +100,7 @@ class Renderer:
             self._waiting_bytes += weight
             try:
                 was_needed = bool(visit.stored and visit.stored["rendered"])
-                await self._sampler.consider(group, render, sample=was_needed)
+                await self._sampler.consider(group, len(response.body), render, sample=was_needed)
             finally:
                 self._waiting_bytes -= weight
         if is_stub:

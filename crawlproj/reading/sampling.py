@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -21,11 +22,14 @@ from crawlproj.web.urls import origin_of
 if TYPE_CHECKING:
     from crawlproj.frontier.interface import Frontier
 
-_EARLY_SAMPLES = (1, 8, 64)
+_EARLY_SAMPLES = (8, 64)  # after the first
 _SAMPLE_EVERY = 256
 # Past this many variants that added nothing, they are taken to differ only in their data.
 _VARIANTS = 12
 _GROUPS_KEPT = 20_000
+# Rendering takes as long as a page is large, so a larger one leaves its turn to the next.
+_CHEAP_BYTES = 100_000
+_SECONDS_FOR_A_CHEAPER_PAGE = 0.5
 _BACKFILL = Lead(2 * UNLINKED - 1, frozenset({RENDER}))
 
 
@@ -34,7 +38,10 @@ class Group:
     name: str
     family: str
     pages: int = 0
+    bytes: int = 0
     needs_browser: bool = False
+    owes_sample: bool = False
+    begun: asyncio.Event = field(default_factory=asyncio.Event)  # its first sample
     decided: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -54,27 +61,44 @@ class Sampler:
         return self._groups[key]
 
     async def consider(
-        self, group: Group, render: Callable[[], Awaitable[bool]], *, sample: bool
+        self,
+        group: Group,
+        size: int,
+        render: Callable[[], Awaitable[bool]],
+        *,
+        sample: bool,
     ) -> None:
         """Render the page if its group calls for it. `render` says whether that gained a link."""
         group.pages += 1
+        group.bytes += size
         number = group.pages
+        if not group.decided.is_set():
+            if number == 1 and size > _CHEAP_BYTES:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(group.begun.wait(), _SECONDS_FOR_A_CHEAPER_PAGE)
+            if not group.begun.is_set() and (number == 1 or size <= _CHEAP_BYTES):
+                await self._decide(group, render)
+                return
+            await group.decided.wait()
+        group.owes_sample |= number in _EARLY_SAMPLES or number % _SAMPLE_EVERY == 0
+        if group.needs_browser:
+            await render()
+        elif sample or (group.owes_sample and size <= max(_CHEAP_BYTES, group.bytes / group.pages)):
+            group.owes_sample = False
+            if await render():
+                await self._render_all(group)
+
+    async def _decide(self, group: Group, render: Callable[[], Awaitable[bool]]) -> None:
+        """Render the group's first sample, which its other pages wait for."""
+        group.begun.set()
         try:
-            if number == 1:
-                group.needs_browser = await self._frontier.store.script_groups.needs_browser(
-                    group.name
-                )
-            else:
-                await group.decided.wait()
+            group.needs_browser = await self._frontier.store.script_groups.needs_browser(group.name)
             if group.needs_browser:
                 group.decided.set()
-                await render()
-            elif sample or number in _EARLY_SAMPLES or number % _SAMPLE_EVERY == 0:
-                gained = await render()
-                if gained:
-                    await self._render_all(group)
-                elif number == 1:
-                    self._idle_variants[group.family] = self._idle_variants.get(group.family, 0) + 1
+            if await render():
+                await self._render_all(group)
+            elif not group.needs_browser:
+                self._idle_variants[group.family] = self._idle_variants.get(group.family, 0) + 1
         finally:
             group.decided.set()
 
