@@ -11,11 +11,11 @@ from scrapy.http import HtmlResponse
 from crawlproj.fetch.access import Access
 from crawlproj.fetch.handler import header
 from crawlproj.reading.login import LoginWatch
+from crawlproj.reading.parser_process import shared_sandbox
 from crawlproj.reading.sampling import Sampler
-from crawlproj.reading.sandbox import TooCostly, shared_sandbox
+from crawlproj.reading.sandbox import TooCostly
 from crawlproj.runtime.refusals import Postponed
 from crawlproj.store.entries import RENDER
-from crawlproj.store.script_groups import UNCHECKED
 from crawlproj.store.script_groups import UNCHECKED
 from crawlproj.web.routes import without_anchor
 from crawlproj.web.scripts import has_match

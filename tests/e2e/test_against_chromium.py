@@ -100,5 +100,6 @@ def test_the_crawler_reads_what_chromium_reads(crawl, serve, dns):
     assert len(urls) >= 80 and sum(read != FAILED for read in shown.values()) >= 80
     differing = {name for name in urls if stored[name] != shown[name]}
     manual = (ROOT / "docs/http.md").read_text().partition("## Where Chromium differs")[2]
+    assert f"serves {len(urls)} responses" in manual
     assert differing == set(re.findall(r"^\| ([a-z][^|]*?) \|", manual, re.MULTILINE))
     assert [name for name in differing if not ours[name]["error"]] == []

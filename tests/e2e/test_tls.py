@@ -27,7 +27,9 @@ def context_for(certificate, cipher=None):
 def made_by_openssl(folder, name):
     key, certificate = folder / f"{name}.key", folder / f"{name}.pem"
     command = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -addext subjectAltName=DNS:{name}"
-    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    subprocess.run(
+        [*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     return context
@@ -37,7 +39,9 @@ def test_what_browsers_accept_is_read_and_the_rest_is_named(crawl, serve, dns):
     authority = trustme.CA()
     rsa = authority.issue_cert("*.tls.test", key_type=trustme.KeyType.RSA)
     chained = authority.create_child_ca().issue_cert("*.tls.test")
-    alone = trustme.LeafCert(chained.private_key_pem.bytes(), chained.cert_chain_pems[0].bytes(), [])
+    alone = trustme.LeafCert(
+        chained.private_key_pem.bytes(), chained.cert_chain_pems[0].bytes(), []
+    )
     expired = authority.issue_cert("*.tls.test", not_after=datetime(2020, 1, 1, tzinfo=UTC))
     cases = {
         "rsa-key-exchange": (context_for(rsa, "AES128-GCM-SHA256"), None),
@@ -54,7 +58,9 @@ def test_what_browsers_accept_is_read_and_the_rest_is_named(crawl, serve, dns):
     (crawl.folder / "ca.pem").write_bytes(authority.cert_pem.bytes() + own)
 
     def closing_without_notice(hit):
-        hit.connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<title>Page</title>")
+        hit.connection.sendall(
+            b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<title>Page</title>"
+        )
         return HANG_UP
 
     urls = {}

@@ -71,7 +71,9 @@ def test_a_repeat_on_a_stale_connection_waits_for_the_delay_and_a_write_is_not_r
 
 def test_the_delay_counts_from_the_end_of_a_slow_handshake(serve, tls, tmp_path):
     ended, waits = [], [0.4]
-    tls.sni_callback = lambda *_: time.sleep(waits.pop() if waits else 0) or ended.append(time.time())
+    tls.sni_callback = lambda *_: (
+        time.sleep(waits.pop() if waits else 0) or ended.append(time.time())
+    )
     server = serve({"/": Reply(headers={"Connection": "close"})}, tls=tls)
     sender = Sender(delay=0.2, ca_file=tmp_path / "ca.pem")
 

@@ -61,7 +61,20 @@ def test_a_flood_displaces_neither_the_first_cookies_nor_the_last_nor_the_login(
 
 
 def test_no_header_breaks_the_jar_or_reaches_another_site():
-    words = ["a", "=", ";", " ", "Domain=", "Path=", "Expires=", "Max-Age=", ".", "/", "test", "b.test"]
+    words = [
+        "a",
+        "=",
+        ";",
+        " ",
+        "Domain=",
+        "Path=",
+        "Expires=",
+        "Max-Age=",
+        ".",
+        "/",
+        "test",
+        "b.test",
+    ]
     words += ["[", ":", "-", "99", "Feb 31 ", "1:2:3 ", "\udcff", "é", "Secure", "٣"]
     choose = random.Random(1).choices
     jar = jar_with("http://a.test/", *("".join(choose(words, k=12)) for _ in range(3000)))

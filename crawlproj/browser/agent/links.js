@@ -8,6 +8,7 @@ const extraLinks = new Map();
 const sweptTo = new WeakMap(); // how far down each box has been stepped through
 const idleControls = new WeakSet();
 let idleClicks = 0;
+let restedAt = 0;
 let revealing = null;
 let revealingWasCut = false;
 
@@ -68,8 +69,12 @@ function watchedScrollers() {
 
 async function* scrollBox(box, top) {
   if (Math.abs(box.scrollTop - Math.min(top, box.scrollHeight - box.clientHeight)) < 1) return;
+  const known = extraLinks.size;
   box.scrollTo({ top, behavior: "instant" });
-  yield await afterNextFrame();
+  await afterNextFrame();
+  // Rows that came at once need no wait for the timer by which a list learns that scrolling ended.
+  if (countLinks() > known && !work.size && native.now() < restedAt + SHORT_MS) return;
+  yield;
   countLinks();
 }
 
@@ -152,6 +157,7 @@ function markupWithAllLinks(limit) {
 // The page's markup, or a request to be asked again. Only with `step` is the page touched.
 async function readMarkup({ limit, expand, step, stop }) {
   if (step) {
+    restedAt = native.now();
     const { done, value } = await (revealing ??= reveal(expand)).next();
     if (!done) return { revealing: true };
     revealingWasCut ||= value;
