@@ -15,6 +15,7 @@ from scrapy.utils.misc import load_object
 from scrapy_playwright.handler import DEFAULT_BROWSER_PROVIDER
 from scrapy_playwright.handler import Config as PlaywrightConfig
 
+from crawlproj.browser.device import blink_settings
 from crawlproj.browser.relay import Relay
 from crawlproj.browser.tab import Tab, TabLost
 from crawlproj.errors import CrawlError
@@ -44,7 +45,6 @@ _ARGUMENTS = [
     "AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync",
     "--js-flags=--max-old-space-size=1024",
 ]
-_MOUSE = "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"
 _NO_NETWORK = {"server": "http://nowhere.invalid:1", "bypass": "<-loopback>"}
 _START_SECONDS = 60
 _STOP_SECONDS = 1.5
@@ -192,13 +192,13 @@ class Chromium(Shared):
         settings = self.crawler.settings
         config = PlaywrightConfig.from_settings(settings)
         given = config.launch_options
-        images = f"{_MOUSE},imagesEnabled={str(self._run.options.screenshots).lower()}"
+        device = blink_settings(images=self._run.options.screenshots)
         config.launch_options = {
             "executable_path": find_chromium(),
             "chromium_sandbox": not is_root(),
             "handle_sigint": False,
             **given,
-            "args": [*_ARGUMENTS, f"--blink-settings={images}", *given.get("args", [])],
+            "args": [*_ARGUMENTS, device, *given.get("args", [])],
         }
         self._provider = load_object(
             settings.get("PLAYWRIGHT_BROWSER_PROVIDER") or DEFAULT_BROWSER_PROVIDER
