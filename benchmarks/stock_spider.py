@@ -11,35 +11,12 @@ from scrapy.http import HtmlResponse
 from scrapy.linkextractors import LinkExtractor
 
 
-class BatchedInserts:
-    def __init__(self, uri, database):
-        with warnings.catch_warnings(action="ignore"):
-            import pymongo
-        self.pages = pymongo.MongoClient(uri)[database].pages
-        self.batch = []
-
-    @classmethod
-    def from_crawler(cls, crawler):
-        return cls(crawler.settings["MONGO_URI"], crawler.spider.crawl)
-
-    def process_item(self, item):
-        self.batch.append(dict(item))
-        if len(self.batch) >= 500:
-            self.close_spider()
-        return item
-
-    def close_spider(self):
-        if self.batch:
-            self.pages.insert_many(self.batch, ordered=False)
-            self.batch = []
-
-
 class StockSpider(scrapy.Spider):
     name = "stock"
     custom_settings = {  # noqa: RUF012
         "CONCURRENT_REQUESTS": 32,
         "CONCURRENT_REQUESTS_PER_DOMAIN": 32,
-        "ITEM_PIPELINES": {BatchedInserts: 1},
+        "COOKIES_ENABLED": False,
         "LOG_LEVEL": "WARNING",
         "TELNETCONSOLE_ENABLED": False,
         "REMOTE_CONTROL_ENABLED": False,
@@ -48,6 +25,10 @@ class StockSpider(scrapy.Spider):
     meta = None
 
     async def start(self):
+        with warnings.catch_warnings(action="ignore"):
+            import pymongo
+        self.pages = pymongo.MongoClient(self.settings["MONGO_URI"])[self.crawl].pages
+        self.batch = []
         urls = self.seeds.split()
         self.seen = set(urls)
         self.hosts = {urlsplit(url).netloc for url in urls}
@@ -60,14 +41,25 @@ class StockSpider(scrapy.Spider):
         links = {}
         for link in self.extractor.extract_links(response):
             links.setdefault(urldefrag(link.url).url, link.text)
-        yield {
+        page = {
             "url": response.url,
             "status": response.status,
             "title": response.css("title::text").get(),
             "links": [{"url": url, "text": text} for url, text in links.items()],
         }
+        self.batch.append(page)
+        if len(self.batch) >= 500:
+            self.insert()
         for url in links:
             if url not in self.seen:
                 self.seen.add(url)
                 if urlsplit(url).netloc in self.hosts:
                     yield scrapy.Request(url, dont_filter=True, meta=self.meta)
+
+    def insert(self):
+        if self.batch:
+            self.pages.insert_many(self.batch, ordered=False)
+            self.batch = []
+
+    def closed(self, reason):
+        self.insert()
