@@ -29,9 +29,10 @@ USER_AGENT = f"crawlproj/{__version__} (link graph crawler; obeys robots.txt)"
 
 _HANDLER = "crawlproj.fetch.handler.HttpHandler"
 _PIPELINE = "crawlproj.pipelines.mongo.MongoPipeline"
+_ABOVE_ALL = 100  # Scrapy applies the command line again when a crawl starts
 _CSV_EXPORTER = "crawlproj.display.spreadsheet.SafeCsvExporter"
-# Requests pass in this order, and responses in reverse. The numbers are above 900 so that a user's
-# middlewares, and under the add-on Scrapy's, come before the gate and cannot undo it.
+# Requests pass in this order, and responses in reverse. Under the add-on the last three follow
+# Scrapy's middlewares, so they see every retry and redirect hop.
 _GATE = {
     "crawlproj.browser.page_methods.PlaywrightMiddleware": 20,
     "crawlproj.middlewares.refusals.RefusalStatsMiddleware": 30,
@@ -108,9 +109,11 @@ def set_up_spider(spider: type[Spider], settings: BaseSettings) -> None:
         settings.set(name, BaseSettings(components, priority="addon"), priority="addon")
     exporters = {**settings["FEED_EXPORTERS_BASE"], "csv": _CSV_EXPORTER}
     settings.set("FEED_EXPORTERS_BASE", BaseSettings(exporters, priority="addon"), priority="addon")
-    for options in settings["FEEDS"].values():
-        if "item_classes" not in options:
-            options.setdefault("item_filter", PagesAndOwnItems)
+    feeds = {
+        uri: options if "item_classes" in options else {"item_filter": PagesAndOwnItems, **options}
+        for uri, options in settings.getdict("FEEDS").items()
+    }
+    settings.set("FEEDS", feeds, priority=_ABOVE_ALL)
     _replace_playwright_handlers(settings)
     return refuse_unsupported(settings, _FRONTIER_SETTINGS, _PIPELINE)
 
@@ -129,11 +132,11 @@ def _replace_playwright_handlers(settings: BaseSettings) -> None:
     for handlers in (settings["DOWNLOAD_HANDLERS"], settings["DOWNLOAD_HANDLERS_BY_NAME"]):
         for name, handler in list(handlers.items()):
             if "scrapy_playwright." in str(handler):
-                handlers.set(name, _HANDLER, priority="cmdline")
+                handlers.set(name, _HANDLER, priority=_ABOVE_ALL)
 
 
 class PagesAndOwnItems(ItemFilter):
-    """States, transitions and documents hold bytes, so a feed gets them only if it asks."""
+    """A feed gets states, transitions and documents only if its `item_classes` ask for them."""
 
     def accepts(self, item: Any) -> bool:
         return isinstance(item, Page) or not isinstance(item, Record)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from crawlproj.display.coverage import coverage_lines
 from crawlproj.display.terminal import program
 from crawlproj.display.traps import trap_lines
 from crawlproj.errors import CrawlError
@@ -33,8 +34,6 @@ _NOTES = {
     "nofollow": "pages say nofollow, so their links were not followed (-a robots=ignore)",
     "dropped": "pages dropped by a pipeline or spider middleware of yours",
     "sitemaps_cut": "sitemaps cut (-s CRAWL_SITEMAP_BYTES, -s CRAWL_SITEMAP_DEPTH)",
-    "states_bounded": "states not explored, as a list keeps growing (see `states.bounded`)",
-    "states_unreachable": "states not fully explored, as they could not be reached again",
 }
 
 
@@ -52,7 +51,9 @@ def summary(name: str, place: str, meta: Document, seconds: float, reason: str) 
     yield "  " + ", ".join(
         f"{counters[kind]:,} {kind}" for kind in _COUNTED if counters[kind] or kind in _COUNTED[:3]
     )
-    if meta["kind"] == "states" or counters["states"]:
+    if meta.get("coverage", {}).get("pass") == meta["pass"]:
+        yield from (f"  {line}" for line in coverage_lines(meta["coverage"]))
+    elif meta["kind"] == "states" or counters["states"]:
         yield f"  {counters['states']:,} states, {counters['transitions']:,} transitions"
     if "profile" in meta["options"]:
         documents, invalid = counters["documents"], counters["documents_invalid"]

@@ -16,7 +16,6 @@ from crawlproj.fetch.handler import (
 from crawlproj.items import Page
 from crawlproj.middlewares.retry import PASSING_STATUSES
 from crawlproj.reading import headers, merging
-from crawlproj.reading.headers import redirect_target as redirect_target
 from crawlproj.reading.sandbox import Sandbox, TooCostly
 from crawlproj.reading.wanted import is_asset, reading_for
 from crawlproj.runtime.run import Run

@@ -6,7 +6,8 @@ from crawlproj.fetch.handler import TIMED_OUT, TOO_LARGE, TRUNCATED
 from crawlproj.frontier.interface import Frontier
 from crawlproj.frontier.window import Visit
 from crawlproj.reading.following import Follower, from_here
-from crawlproj.reading.reader import Reader, redirect_target
+from crawlproj.reading.headers import redirect_target
+from crawlproj.reading.reader import Reader
 from crawlproj.runtime.refusals import AlreadyStored, FetchError
 from crawlproj.runtime.run import Run
 from crawlproj.store.entries import FOLLOWED, IN_SITEMAP, NAMED, SEED, UNLINKED, Lead
@@ -61,7 +62,9 @@ class SitemapFollower:
                 journal.note_gap("sitemap")
         elif not entry.is_sitemap:
             return False
-        elif status in REDIRECTS and (target := redirect_target(response)):
+        elif status in REDIRECTS and (
+            target := redirect_target(response, self._run.options.ignore_params)
+        ):
             self._follower.follow_redirect(visit, target)
         elif NAMED in entry.lead.marks:
             journal.note_gap("sitemap")

@@ -7,6 +7,7 @@ the link has the form of an article or a sitemap lists it.
 
 import re
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 from crawlproj.web.phrases import (
@@ -19,6 +20,7 @@ from crawlproj.web.phrases import (
     vocabulary,
     words_of,
 )
+from crawlproj.web.tokens import STAND_IN
 from crawlproj.web.urls import path_and_query
 
 STRONG_SIGNS = {
@@ -47,6 +49,7 @@ _TOKENS, _IDENTIFIERS = tuple(vocabulary("tokens")), vocabulary("identifiers")
 _TOPICS, _FORMS = vocabulary("topics"), vocabulary("forms")
 
 _SCRIPT = re.compile(r"\.(?:php\d?|aspx?|ashx|jspa?|cgi|pl|cfm|do|action|json)$", re.IGNORECASE)
+_DIGITS = re.compile(r"(?<![%\dA-Fa-f])\d+")
 _ENDING = re.compile(r"\.\w+$")
 _FILE = re.compile(r"\.(?!s?html?$)[a-z][a-z0-9]{1,4}$", re.IGNORECASE)
 _ID = re.compile(r"\d+|[0-9a-f-]{24,}|[A-Z]{2,}-\d+")
@@ -55,6 +58,7 @@ _NO_RECORD = re.compile(
     r"/(?:19|20)\d\d(?:/[01]?\d(?:/[0-3]?\d)?)?(?=/)|(?:^|/(?:docs?|manual|v|version|[a-z]{2}))/\d\d?(?=/)"
 )
 _PAGES = (".html", ".htm")
+_LOGIN_PARAMETERS = ("accesstoken", "apikey", "apitoken", "idtoken", "jwt", "privatetoken")
 _BASKETS = ("cart", "basket", "wishlist", "compare")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-zA-Z])(?:[0-9a-f]{8,}|[0-9a-zA-Z+/=]{20,})")
 _NAMED_BY_TOKEN = re.compile(r"[0-9a-f]{32}")  # Joomla's token is a name, with the value 1
@@ -84,12 +88,25 @@ def rule_against(signs: Collection[str | None], *, logged_in: bool) -> str | Non
 
 def url_signs(url: str) -> set[str]:
     path, query = path_and_query(url)
+    if not query and not any(map(_is_telling, _DIGITS.sub("0", path).split("/"))):
+        return set()
     pairs = _pairs(query)
     signs = {_parameter_sign(name, value) for name, value in pairs}
     signs.add(_path_sign(unquote(path), _query_names_a_record(pairs)))
     if "secret" in signs and "verb" in signs:
         signs.add("token")
     return {sign for sign in signs if sign}
+
+
+@lru_cache(maxsize=8192)
+def _is_telling(segment: str) -> bool:
+    """Whether a segment of a path could be a sign. Few are, and a site repeats its segments."""
+    name = _ENDING.sub("", unquote(segment))
+    return (
+        "/" in name
+        or is_order(name, ANY_VERB)
+        or has_verb(words_of(name.removeprefix("Special:")), ANY_VERB)
+    )
 
 
 def link_sign(
@@ -134,6 +151,8 @@ def _pairs(query: str) -> list[tuple[str, str]]:
 def _parameter_sign(name: str, value: str) -> str | None:
     words = words_of(name)
     key = "".join(words)
+    if key in _LOGIN_PARAMETERS and STAND_IN.fullmatch(value.encode(errors="replace")):
+        return None  # the seed's own login, which such a site repeats in every link
     if (value and key.endswith(_TOKENS)) or _NAMED_BY_TOKEN.fullmatch(name):
         return "token"
     if len(words) > 1 and words[0] in _COMMANDS and "[" in name:  # do[edit]
@@ -238,11 +257,3 @@ def _is_title(
 
 def _echoes(words: list[str], path: str) -> bool:
     return "".join(words_of(unquote(path))).endswith("".join(words))
-
-
-def is_action_url(url: str) -> bool:
-    return rule_against(url_signs(url), logged_in=False) is not None
-
-
-def is_action_text(text: str, url: str) -> bool:
-    return rule_against({link_sign(url, text, {})}, logged_in=False) is not None

@@ -107,7 +107,3 @@ def _top_level(document: str) -> list[str]:
             words.append(token)
         depth += (token in ("{", "(")) - (token in ("}", ")"))
     return words if len(document) <= 200_000 else ["mutation"]
-
-
-def is_write(method: str, url: str, body: bytes) -> bool:
-    return write_rule(method, url, body, label="", logged_in=False) is not None

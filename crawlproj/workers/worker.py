@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from math import inf
 from time import monotonic
-from typing import Any, Protocol
+from typing import Protocol
 
 from scrapy import Request
 
@@ -121,12 +121,6 @@ class Worker:
         self._leases.on_need = self.assigner.periodic.wake
         membership.on_evicted = self._start_afresh
         membership.report = self._report
-
-    @property
-    def login(self) -> Any:
-        from crawlproj.reading.login import LoginWatch
-
-        return LoginWatch.from_crawler(self._run.crawler)
 
     def start(self, journal: Journal) -> None:
         self.journal = journal

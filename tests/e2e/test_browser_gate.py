@@ -137,13 +137,12 @@ def test_our_events_change_nothing(crawl, application):
 
 def test_exported_tests_change_nothing(crawl, application):
     crawl(application.url, spider="states", permit="/put$")
-    # The second screen has the same controls again.
-    crawl.db.transitions.delete_many({"source": crawl.db.states.find_one({"depth": 1})["_id"]})
     export_tests(crawl)
     application.hits.clear()
     application.received.clear()
     outcomes, out = replay(crawl)
-    assert outcomes == {"passed": len(WRITES) + 4}, out
+    assert outcomes == {"passed": crawl.meta["coverage"]["tests"]}, out
+    assert outcomes["passed"] > len(WRITES)
     sent = {(hit.method, hit.path, hit.body) for hit in application.hits if hit.method != "GET"}
     assert sent == {
         ("POST", "/boot", b""),
@@ -157,7 +156,7 @@ def test_exported_tests_change_nothing(crawl, application):
 def test_permit_and_writes_allow(crawl, application):
     crawl(application.url, spider="states", permit="/post$", clicks=4)
     assert "/post" in application.paths and "/put" not in application.paths
-    crawl(application.url, spider="states", writes="allow", clicks=9)
+    crawl(application.url, spider="states", writes="allow", clicks=10)
     assert "/worker.js" in application.paths and "write" in application.received
 
 

@@ -301,10 +301,10 @@ def test_a_limit_says_what_it_left_out(crawl):
 
 def test_errors_and_paths_of_states_come_with_their_clicks(crawl):
     store_application(crawl)
-    clicks = ['click "Menu" (#menu)', 'click "Settings" (#settings)']
+    clicks = ["click Menu", "click Settings"]
     assert [(row["message"], row["clicks"]) for row in ask(crawl, "errors")] == [
         ("on load", []),
-        ("save is not defined", [*clicks, 'click "Save" (#settings)']),
+        ("save is not defined", [*clicks, "click Save"]),
     ]
     assert [row["errors"][0]["message"] for row in documented(crawl, "errors")] == [
         "save is not defined"

@@ -118,7 +118,10 @@ def test_playwright_requests_are_rendered_through_the_gate(project, serve):
     app = page("<button onclick='load()'>Load</button>", source)
     routes = {"/": html(), "/app": app, "/app?live": app, "/api": data("Loaded")}
     server = serve({"/robots.txt": NO_SECRETS, **routes})
-    project(server.url, spider="clicking", more="{}", extra=["-O", "items.jsonl"])
+    settings = {"DOWNLOAD_HANDLERS": json.dumps({"http": PLAYWRIGHT, "https": PLAYWRIGHT})}
+    project(
+        server.url, spider="clicking", more="{}", settings=settings, extra=["-O", "items.jsonl"]
+    )
     assert sorted(items_of(project), key=len) == [
         {"text": "Loaded"},
         {"text": "Loaded", "flags": ["playwright"]},
