@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from scrapy import signals
@@ -129,10 +130,10 @@ def add_gate(settings: BaseSettings) -> None:
 
 def _replace_playwright_handlers(settings: BaseSettings) -> None:
     """scrapy-playwright's handler has its own network. Our middleware renders for it instead."""
-    for handlers in (settings["DOWNLOAD_HANDLERS"], settings["DOWNLOAD_HANDLERS_BY_NAME"]):
-        for name, handler in list(handlers.items()):
-            if "scrapy_playwright." in str(handler):
-                handlers.set(name, _HANDLER, priority=_ABOVE_ALL)
+    for setting in ("DOWNLOAD_HANDLERS", "DOWNLOAD_HANDLERS_BY_NAME"):
+        handlers = settings.getdict(setting)
+        if theirs := [name for name in handlers if "scrapy_playwright." in str(handlers[name])]:
+            settings.set(setting, handlers | dict.fromkeys(theirs, _HANDLER), priority=_ABOVE_ALL)
 
 
 class PagesAndOwnItems(ItemFilter):
@@ -152,7 +153,7 @@ class Wiring(Component):
     async def _opened(self) -> None:
         crawler, run = self.crawler, Run.from_crawler(self.crawler)
         self._scraping = Scraping(crawler)
-        intercept_handlers(crawler, through_the_gate)
+        intercept_handlers(crawler, partial(through_the_gate, crawler))
         if run.has_frontier:
             return
         self._crawl = AddedOnCrawl(crawler)

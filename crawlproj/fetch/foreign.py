@@ -6,6 +6,7 @@ from time import monotonic
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import Response
 
@@ -18,10 +19,15 @@ from crawlproj.runtime.scrapy_internals import Download
 _one_at_a_time: WeakKeyDictionary[Address, asyncio.Lock] = WeakKeyDictionary()
 
 
-def through_the_gate(handler: object, request: Request, download: Download) -> Awaitable[Response]:
+def through_the_gate(
+    crawler: Crawler, handler: object, request: Request, download: Download
+) -> Awaitable[Response]:
     turn = ticket_of(request).turn
     if turn is None or isinstance(handler, HttpHandler):
         return download(request)
+    if request.meta.get("playwright") and hasattr(handler, "browser_provider_cls"):
+        # A subclass of scrapy-playwright's handler, whose browser would reach past the gate.
+        return HttpHandler.from_crawler(crawler).download_request(request)
     return _download_politely(request, turn, download)
 
 
