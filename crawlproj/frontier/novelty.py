@@ -48,8 +48,9 @@ class Novelty:
 
     def is_mirror(self, url: str, shape: Shape, copies: int) -> bool:
         """Whether a copy may be a translation or a version of a site, of which there are few."""
-        few = 0 < copies < self._patience
-        return few and not _NO_MIRROR.search(tail_of(url)) and is_plain(url, shape)
+        if not 0 < copies < self._patience or _NO_MIRROR.search(tail_of(url)):
+            return False
+        return is_plain(url, shape) and not repeats_a_folder(url)
 
     def of(self, url: str, page: Evidence, shape: Shape, *, is_combination: bool) -> Yield:
         """What a page's content brings. The more a URL can vary, the more it takes."""

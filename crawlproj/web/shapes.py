@@ -44,7 +44,7 @@ def shape_of(url: str) -> str:
 def shape_of_combinations(url: str) -> str:
     """All combinations of filters below one folder share a shape, however many each has."""
     path, query = path_and_query(url)
-    return f"{_top_of(path, bool(query))[:_LONGEST_SHAPE]} with filters combined"
+    return f"{_top_of(path, bool(query))[:_LONGEST_SHAPE]}/** (filters or folders combined)"
 
 
 def _top_of(path: str, has_query: bool) -> str:
