@@ -4,6 +4,7 @@ import asyncio
 import json
 import signal
 from argparse import Namespace
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from crawlproj.cli.command import StoreCommand
@@ -11,6 +12,8 @@ from crawlproj.display.terminal import say
 
 if TYPE_CHECKING:
     from crawlproj.store.connection import Connection
+
+_WATCH_SECONDS = 1
 
 
 class Command(StoreCommand):
@@ -25,6 +28,10 @@ class Command(StoreCommand):
         print(json.dumps({"uri": uri}) if opts.json else uri, flush=True)
         if connection.embedded:
             say(f"Serving {connection.place} until Ctrl-C. Each crawl is a database.")
-            await stop.wait()
+            while not stop.is_set():
+                await connection.embedded.wait_until_ready()
+                connection.embedded.report_crashes()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stop.wait(), _WATCH_SECONDS)
         else:
             say("MONGO_URI is set, so there is no embedded server to keep up.")

@@ -233,7 +233,7 @@ def duplicates(errors: dict[int, Document]) -> list[int]:
 
 
 def _pool_limit(uri: str) -> dict[str, Any]:
-    return {} if "maxpoolsize=" in uri.lower() else {"maxPoolSize": database_connections_allowed()}
+    return {} if "poolsize=" in uri.lower() else {"maxPoolSize": database_connections_allowed()}
 
 
 def _denial_in(error: PyMongoError, database: str | None) -> Exception | None:

@@ -42,7 +42,7 @@ def keep(folder: str, socket_path: str, command: list[str]) -> None:
         reserve = Reserve(Path())
         crashes: list[Crash] = []
         while not abandoned.is_set() and not (crashes and crashes[-1].is_final):
-            if status := _serve(command, socket_path, reserve, abandoned):
+            if (status := _serve(command, socket_path, reserve, abandoned)) is not None:
                 crashes = add_crash(Path(), crashes, status)
         reserve.settle()
         if not abandoned.is_set():

@@ -87,6 +87,8 @@ def test_each_death_of_mongod_is_told_and_too_many_end_the_crawl(embedded, serve
     server = serve({})
     server.routes["/"] = server.stall
     process = embedded.start(server.url)
+    holder = embedded.launch([*PROGRAM, "db"])
+    holder.stdout.readline()
     wait_until(lambda: server.paths)
     told = []
     listener = threading.Thread(target=lambda: told.extend(process.stderr))
@@ -100,6 +102,7 @@ def test_each_death_of_mongod_is_told_and_too_many_end_the_crawl(embedded, serve
     assert process.wait(60) == 1
     listener.join()
     assert "keeps failing (killed" in told[-1] and "Traceback" not in "".join(told)
+    assert "keeps failing" in embedded.finish(holder, status=1).err
 
 
 def test_a_mongod_that_cannot_start_says_why(embedded, user, tmp_path):
