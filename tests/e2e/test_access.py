@@ -2,12 +2,11 @@
 
 import select
 import socket
-import ssl
 from base64 import b64encode
 
 import pytest
-import trustme
 
+from tests.support.certificates import context_for_secure_test
 from tests.support.servers import HANG_UP, Reply, gaps, html
 
 
@@ -21,10 +20,7 @@ def everything_stored(crawl):
 
 @pytest.fixture
 def tls(tmp_path):
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("secure.test").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    return context
+    return context_for_secure_test(tmp_path / "ca.pem")
 
 
 @pytest.mark.parametrize("source", ["setting", "seed"])

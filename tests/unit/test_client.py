@@ -2,14 +2,12 @@
 
 import asyncio
 import resource
-import ssl
 import time
 from base64 import b64encode
 from hashlib import sha1
 
 import pycurl
 import pytest
-import trustme
 
 from benchmarks.harness import free_port
 from crawlproj.fetch.client import Client, Outgoing
@@ -18,6 +16,7 @@ from crawlproj.fetch.reception import Reception
 from crawlproj.fetch.websocket import WebSocket
 from crawlproj.politeness.clock import Address, HostClock, Turn
 from crawlproj.runtime.refusals import FetchError, Trouble
+from tests.support.certificates import context_for_secure_test
 from tests.support.loops import run_apart
 from tests.support.servers import HANG_UP, JITTER, Reply, gaps, in_turn
 
@@ -52,10 +51,7 @@ class Sender:
 
 @pytest.fixture
 def tls(tmp_path):
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("secure.test").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    return context
+    return context_for_secure_test(tmp_path / "ca.pem")
 
 
 def test_a_repeat_on_a_stale_connection_waits_for_the_delay_and_a_write_is_not_repeated(serve):
