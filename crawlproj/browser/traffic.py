@@ -57,8 +57,9 @@ class Traffic:
         if response is not None and kind in ("Document", "XHR", "Fetch") and response.request:
             seconds = response.meta.get("download_latency", 0.0)
             self.server_seconds += (seconds - self.server_seconds) / 4
-        if asked.held and self._explores and kind in ("XHR", "Fetch"):
-            await session.send("Fetch.fulfillRequest", held_answer(event))
+        if scene and asked.held and self._explores and kind in ("XHR", "Fetch"):
+            answer = held_answer(event, is_loading=not scene.acting)
+            await session.send("Fetch.fulfillRequest", answer)
         elif response is None:
             # With any other reason, a navigation would end on an error page.
             await session.send(

@@ -51,6 +51,7 @@ class Control(Row):
 @dataclass(eq=False)
 class Family(Row):
     is_rows: bool
+    members: int = 0  # counted only as far as they are tried early
     tries: int = 0
     effects: list[str] = field(default_factory=list)  # the different things that its controls did
 
@@ -120,11 +121,10 @@ class Controls:
             if control := controls.get(candidate.control):
                 self._offer_again(control, node, families.get(control.family))
             elif candidate.family not in known or is_in_new_setting(candidate):
-                tier = _REPEAT_TIER
                 if candidate.family not in families:
-                    tier = self._first_tier(candidate, level)
                     family = self.families.add(Family(candidate.family, candidate.is_row))
                     families[family.name] = family
+                tier = self._tier_of(candidate, families[candidate.family], level)
                 event, order = candidate.key.partition(" ")[0], self.controls.count
                 facts = (candidate.family, event, candidate.label, tier, level, order)
                 control = Control(candidate.control, *facts, node.name, node.depth)
@@ -132,7 +132,12 @@ class Controls:
                 self._queue(control, families[control.family])
         return len(families) > len(known)
 
-    def _first_tier(self, candidate: Candidate, level: int) -> int:
+    def _tier_of(self, candidate: Candidate, family: Family, level: int) -> int:
+        """A list's first few rows are its sample, so they do not wait as other repeats do."""
+        if family.members >= (self._rows if family.is_rows else 1):
+            return _REPEAT_TIER
+        family.members += 1
+        self.families.touch(family)
         self._links += candidate.tier == 0
         if candidate.tier < _OPENER_TIER and self._links <= _LINKS_FIRST:
             return candidate.tier

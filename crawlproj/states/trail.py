@@ -12,7 +12,7 @@ from crawlproj.store.connection import Document
 
 _ESCAPE = "key Escape"
 _MOST_REPEATS = 3
-_ONE_WAY_ROLES = ("tab", "radio", "option")
+_ONE_WAY_ROLES = ("radio", "option")
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Trail:
         return False
 
     def extend(
-        self, step: Step, event: Document, target: Node, screen: Document, repeats: int = 0
+        self, step: Step, event: Document, target: Node, screen: Document, repeats: int, *, is_taking_back: bool
     ) -> None:
         """`screen` is the agent's answer after the event."""
         source, kind = step.source, event["event"]
@@ -60,8 +60,10 @@ class Trail:
             self.clear()
             if target.screen.route != source.screen.route:
                 return  # all is new there
-        effect = screen.get("effect", {}).get("content")
-        is_more_of_the_same = repeats and self.last and self.last.effect == effect
+        effect = screen.get("effect", {})
+        # A button that adds a row each time never takes one back, whatever the rows say.
+        effect = effect.get("shape" if target.lines > source.lines else "content")
+        is_more_of_the_same = is_taking_back and self.last and self.last.effect == effect
         change = Change(source, target, effect, [], None, repeats)
         self._changes.append(change)
         if not is_same_page or is_more_of_the_same or repeats >= _MOST_REPEATS:
@@ -76,8 +78,9 @@ class Trail:
         may_toggle = kind == "click" and event["steps"][-1]["role"] not in _ONE_WAY_ROLES
         if may_toggle and source.url.split("#")[0] == target.url.split("#")[0]:
             again = (key for key in screen.get("again", ()) if key.startswith("click "))
-            fired = source.by_key[step.key]
-            change.toggle = target.by_key.get(next(again, "")) or _twin(fired, target)
+            change.toggle = target.by_key.get(next(again, ""))
+            if change.toggle is None and event["steps"][-1]["role"] != "tab":
+                change.toggle = _twin(source.by_key[step.key], target)
 
     def way_back(self, node: Node) -> tuple[str, int] | None:
         """The next key to try, with its change's `repeats`. None once all have been tried."""

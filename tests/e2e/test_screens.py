@@ -81,6 +81,7 @@ def test_screens_are_what_a_person_would_count(crawled, name, screens, most_stat
         ("trusted-only", ["A real click"]),
         ("generated-ids", ["Menu"]),
         ("hidden-state", ["Details"]),
+        ("save-on-load", ["Started"]),
     ],
 )
 def test_each_kind_of_event_finds_its_screen(crawled, name, texts):

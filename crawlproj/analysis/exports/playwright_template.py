@@ -92,7 +92,8 @@ class Gate:
             if is_loaded and not self._holds_back(kind, paused["request"]):
                 await self._session.send("Fetch.continueRequest", request)
             elif is_loaded and kind in ("XHR", "Fetch"):
-                await self._session.send("Fetch.fulfillRequest", held_answer(paused))
+                answer = held_answer(paused, is_loading=self.label is None)
+                await self._session.send("Fetch.fulfillRequest", answer)
             else:
                 await self._session.send("Fetch.failRequest", {**request, "errorReason": "Aborted"})
 

@@ -5,7 +5,7 @@ const CLICKABLE =
   "button, summary, input:is([type=button], [type=checkbox], [type=radio], [type=submit], [type=image]), " +
   ["button", "link", "tab", "menuitem", "menuitemcheckbox", "menuitemradio", "option", "switch",
     "checkbox", "radio", "treeitem", "combobox"].map((role) => `[role=${role}]:not(input)`).join();
-const ITEM = "li, tr, [role=row], [role=listitem], [role=treeitem], [role=gridcell]";
+const ITEM = "li:not([role]), tr, [role=option], [role=row], [role=listitem], [role=treeitem], [role=gridcell]";
 const MAX_OPTIONS = 10;
 const MAX_CANDIDATES = 2000;
 const MAX_KEYS = 12;
@@ -62,7 +62,7 @@ function eventsOf(element, inherited, reactions) {
   if (element.matches("body, html")) return [];
   if (element.matches("select")) return ["select"];
   if (element.matches(TYPABLE)) return eventsOfField(element, events);
-  const isItem = element.matches(ITEM) && !element.querySelector("li, tr, th");
+  const isItem = element.matches(ITEM) && !element.querySelector("li, tr, th") && !element.closest("[role=menu], [role=menubar]");
   for (const kind of ON_ITEMS) {
     if (isItem && inherited.opaque.has(kind)) events.add(kind);
     else if (!isItem && element.querySelector(ITEM)) events.delete(kind);

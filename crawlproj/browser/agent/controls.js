@@ -9,6 +9,9 @@ const NEARBY_LINES = 3;
 // The order of trying: what most likely leads to a new screen comes first.
 const TIERS = { link: 0, hidesLinks: 1, opener: 2, plain: 3, unlikely: 4 };
 
+// Some pages put a tab's panel inside its list of tabs.
+const isInMenu = (element) => element.closest(`${MENU}, [role=tabpanel]`)?.matches(MENU);
+
 // The URL that a link loads. One that stays on its page is a button by another name.
 function destinationOf(element) {
   const url = element.matches("a[href], area[href]") && URL.parse(element.href);
@@ -86,7 +89,7 @@ function tierOf({ target, event }, url) {
   const beside = target.matches("summary") ? target.parentElement : target.nextElementSibling;
   const links = beside ? [...beside.querySelectorAll("a[href]")].slice(0, 20) : [];
   if (links.some((link) => destinationOf(link) && !isShown(link))) return TIERS.hidesLinks;
-  return target.matches(OPENER) || target.closest(MENU) ? TIERS.opener : TIERS.plain;
+  return target.matches(OPENER) || isInMenu(target) ? TIERS.opener : TIERS.plain;
 }
 
 function identify(candidate, screenName, labelsByKind) {
@@ -98,7 +101,7 @@ function identify(candidate, screenName, labelsByKind) {
   const label = option === undefined ? labelOf(target) : tidy(target.options[option].text);
   const url = event === "click" ? destinationOf(target) : null;
   const { path, isInLongList, context } = settingOf(node);
-  const isListed = isInLongList && !target.closest(MENU);
+  const isListed = isInLongList && !isInMenu(target);
   const facts = { label, tier: tierOf(candidate, url), isLink: Boolean(url), isRow: true };
   if (url) {
     const { kind, instance } = identifyLink(url);
@@ -108,7 +111,7 @@ function identify(candidate, screenName, labelsByKind) {
   }
   const isJump = target.hash && !target.matches("[role], [data-toggle], [data-bs-toggle]") && jumpsDown(target);
   // Component libraries listen for these on every button and field.
-  if (event === "focus" || (event !== "click" && event !== "submit" && target.matches(CLICKABLE))) {
+  if (event === "focus" || (event !== "click" && event !== "submit" && target.matches(CLICKABLE) && !target.matches(ITEM))) {
     return { ...facts, kind: `${event} ${target.classList[0]} ${target.type} ${target.readOnly}`, instance: label, tier: TIERS.unlikely };
   }
   const isAlike = event === "hover" || (ON_ITEMS.includes(event) && target.matches(ITEM));

@@ -4,7 +4,7 @@ const MAX_STEPS = 50;
 
 let current = null; // the last screen: {tree, description, changes, candidates}
 let revision = 0; // grows with each different screen
-let lastEvent = null; // {element, description, mutations, timersHeld, undo}
+let lastEvent = null; // {toggler, description, revision, mutations, timersHeld, undo}
 let avoided = null;
 
 async function readScreen(alwaysCompare) {
@@ -90,9 +90,15 @@ function unmaskedText() {
   }
 }
 
+// What to click to take a click back: the same element, or the tab that was selected before.
+function togglerOf(element) {
+  const tabs = element?.matches("[role=tab]") ? element.closest("[role=tablist]") : null;
+  return tabs?.querySelector("[role=tab][aria-selected=true]") ?? element;
+}
+
 function beginEvent(element) {
   changeStamp();
-  lastEvent = { element, description: current.description, revision, mutations, timersHeld, undo: [] };
+  lastEvent = { toggler: togglerOf(element), description: current.description, revision, mutations, timersHeld, undo: [] };
 }
 
 Object.assign(calls, {
@@ -161,13 +167,13 @@ Object.assign(calls, {
     const answer = { url: location.href, version: version(), password: showsPassword(), loaded: document.readyState === "complete" };
     if (withText) return { ...answer, text: clean(unmaskedText(), limit) };
     if (known === answer.version) return { ...answer, wasIgnored };
-    const isStillThere = event?.element?.isConnected && description.elements.includes(event.element);
+    const isStillThere = description.elements.includes(event?.toggler);
     return {
       ...answer,
       identity: clean(description.identity, limit),
       effect: effectOf(event?.description, description),
       setTimer: Boolean(event) && event.timersHeld !== timersHeld && heldTimers().length > 0,
-      again: isStillThere ? candidatesNow().filter(({ target }) => target === event.element).map(({ key }) => key) : [],
+      again: isStillThere ? candidatesNow().filter(({ target }) => target === event.toggler).map(({ key }) => key) : [],
     };
   },
 
