@@ -20,6 +20,7 @@ _PROOF = 3  # fruitful pages; the first often brings no more than the shape's ow
 _LONGEST_GAP = 128
 _GAP_AMONG_DISTINCT_PAGES = 32
 _MOST_DOUBLINGS = 3
+_GLANCE_AT_EVERY = 8
 _FIRST_WITH_TOKENS = 10  # a session's copies are known only if the originals were read
 
 # In multiples of the patience.
@@ -72,6 +73,15 @@ class Shape:
         else:
             gap = _GAP_AMONG_DISTINCT_PAGES << min(self.streak, _MOST_DOUBLINGS)
         return self.pages >= _PROOF and self.unread >= gap
+
+    def passes_unseen(self) -> bool:
+        """Enter a page as fruitful without a look, as most pages of a flourishing shape are."""
+        if self.streak < _PROOF or self.barren or self.slight or not self.unread % _GLANCE_AT_EVERY:
+            return False
+        self.pages += 1
+        self.fruitful += 1
+        self.unread += 1
+        return True
 
     def record(self, found: Yield, patience: int, *, read_closely: bool) -> None:
         self.pages += 1

@@ -19,7 +19,7 @@ from crawlproj.frontier.novelty import Novelty, RecentCounts, is_plain, resemble
 from crawlproj.frontier.shapes import Shape, Site, Yield, probation
 from crawlproj.store.entries import FILTERED, FOLLOWED, UNLINKED, Lead
 from crawlproj.store.shapes import ShapesTable
-from crawlproj.web.combinations import Combinations
+from crawlproj.web.combinations import Combinations, has_longer_links
 from crawlproj.web.evidence import Evidence
 from crawlproj.web.shapes import (
     has_token,
@@ -31,6 +31,7 @@ from crawlproj.web.shapes import (
 from crawlproj.web.urls import TOKEN, origin_of
 
 RUNAWAY = "a URL that keeps growing or repeats itself"
+FRUITFUL = Yield.TEXT.value
 _SHAPES_REMEMBERED = 50_000
 _FOLLOW, _DOUBT, _COMBINED = "+?*"
 
@@ -74,6 +75,19 @@ class TrapDetector:
         self._novelty = Novelty(patience)
         self._combinations = Combinations()
         self._without_tokens = RecentCounts()
+
+    def passes_unseen(self, url: str, lead: Lead, links: list[str]) -> bool:
+        """The quick way for an ordinary page, whose verdict is then `FRUITFUL`."""
+        site = self._sites.get(origin_of(url))
+        shape = site and site.shapes.get(shape_of(url))
+        if (
+            not shape
+            or FOLLOWED not in lead.marks
+            or shape.has_tokens
+            or has_longer_links(url, links)
+        ):
+            return False
+        return shape.passes_unseen()
 
     async def judge(self, page: Sighting) -> str:
         """Enter an HTML page in its shape's account, and return its verdict."""

@@ -5,7 +5,7 @@ from functools import partial
 from scrapy.http import HtmlResponse, Response
 
 from crawlproj.fetch.handler import header
-from crawlproj.frontier.traps import Sighting, TrapDetector
+from crawlproj.frontier.traps import FRUITFUL, Sighting, TrapDetector
 from crawlproj.frontier.window import Visit
 from crawlproj.items import Page
 from crawlproj.reading.sandbox import Sandbox, TooCostly
@@ -27,10 +27,13 @@ class PageJudge:
         if page["check_only"] or page["skipped"] or page["status"] >= 400:
             return
         links = Links.of(page["links"]).urls
-        earlier = _earlier_verdict(page, links, visit.stored)
+        earlier = _earlier_verdict(page, links, visit.stored) if visit.stored else None
         if page.keeps_content and not earlier:
             return
-        if earlier or (page["status"] < 300 and isinstance(response, HtmlResponse)):
+        is_html = page["status"] < 300 and isinstance(response, HtmlResponse)
+        if is_html and not earlier and self._traps.passes_unseen(url, lead, links):
+            page["fingerprint"] = FRUITFUL
+        elif earlier or is_html:
             closely = partial(self._read_closely, page, response)
             sighting = Sighting(url, lead, links, page["minhash"], closely, earlier)
             page["fingerprint"] = await self._traps.judge(sighting)
@@ -47,10 +50,10 @@ class PageJudge:
             return None
 
 
-def _earlier_verdict(page: Page, links: list[str], stored: Document | None) -> str | None:
+def _earlier_verdict(page: Page, links: list[str], stored: Document) -> str | None:
     """The stored verdict, if the page shows what it did then. Format 1 has a list in its place."""
-    verdict = stored and stored.get("fingerprint")
-    if not (stored and isinstance(verdict, str)):
+    verdict = stored.get("fingerprint")
+    if not isinstance(verdict, str):
         return None
     if page.keeps_content:
         return verdict

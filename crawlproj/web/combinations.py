@@ -35,11 +35,10 @@ class Combinations:
         """The links of a page that combine filters. Call this for each page, as it also learns."""
         if is_combination:
             return _variations(url, links)
-        # Most pages have no link that could add to their URL, and this finds that out cheaply.
+        if not has_longer_links(url, links) or has_date(url):
+            return set()
         last = _last_term(url)
         longer = [link for link in links if last in link and len(link) > len(url)]
-        if len(longer) < 2 or has_date(url):
-            return set()
         origin, terms = origin_of(url), terms_of(url)
         additions = _additions(origin, set(terms), longer[:_MOST_OFFERS])
         if len(additions) < 2:
@@ -54,6 +53,11 @@ class Combinations:
                     if len(again) > 1:
                         return again
         return set()
+
+
+def has_longer_links(url: str, links: list[str]) -> bool:
+    """Whether several links may add to a URL. For most pages, this cheaply says no."""
+    return " ".join(links).count(_last_term(url)) > 1
 
 
 def _last_term(url: str) -> str:

@@ -17,7 +17,7 @@ from itertools import count
 from urllib.parse import parse_qsl, quote, unquote
 
 from crawlproj.frontier.intake import new_entry
-from crawlproj.frontier.traps import Sighting, TrapDetector, sort_links
+from crawlproj.frontier.traps import FRUITFUL, Sighting, TrapDetector, sort_links
 from crawlproj.store.entries import FILTERED, FOLLOWED, Lead
 from crawlproj.web.evidence import read_evidence
 from crawlproj.web.html import Reading, read_html
@@ -394,6 +394,8 @@ class Simulation:
             page |= {"links": read.links.urls, "minhash": read.fields["minhash"]}
         else:
             return page
+        if body and self._traps.passes_unseen(url, lead, page["links"]):
+            return page | {"verdict": FRUITFUL}
         closely = partial(self._read_closely, body, url)
         sighting = Sighting(url, lead, page["links"], page["minhash"], closely, page["verdict"])
         return page | {"verdict": await self._traps.judge(sighting)}

@@ -1,6 +1,7 @@
 // The calls of the `states` spider, and of the tests that it exports.
 
 const MAX_STEPS = 50;
+const LONG_SCRIPT = 10000;
 
 let current = null; // the last screen: {tree, description, changes, candidates}
 let revision = 0; // grows with each different screen
@@ -88,6 +89,12 @@ function unmaskedText() {
   } finally {
     masksNoise = true;
   }
+}
+
+// An application in one file would otherwise be sent and stored again with each of its states.
+function withoutLongScripts(html) {
+  const long = [...document.scripts].map((script) => script.text).filter((text) => text.length > LONG_SCRIPT);
+  return long.reduce((rest, text) => rest.replace(text, ""), html);
 }
 
 // What to click to take a click back: the same element, or the tab that was selected before.
@@ -183,7 +190,7 @@ Object.assign(calls, {
     const earlier = new Set(lastEvent?.description.elements);
     return {
       title: clean(document.title, 1000),
-      html: markupWithAllLinks(limit),
+      html: clean(withoutLongScripts(markupWithAllLinks(Infinity)), limit),
       lines: description.lines.map((line) => line.toWellFormed()),
       place,
       candidates: controlsOf(tree, candidatesNow(), `${place.route} ${place.heading} ${place.overlay?.title}`),
