@@ -253,6 +253,8 @@ class Scout:
         # What was meant to take a change back may bring more, as "Next" and "Load more" do.
         if not taking_back or arrival.has_new_text or arrival.has_new_family:
             repeats = 0 if arrival.has_new_family else taking_back
-            self._trail.extend(step, event, node, self._walker.screen, repeats, is_taking_back=bool(taking_back))
+            self._trail.extend(
+                step, event, node, self._walker.screen, repeats, is_taking_back=bool(taking_back)
+            )
         elif node.screen.page != step.source.screen.page:
             self._trail.clear()

@@ -51,7 +51,14 @@ class Trail:
         return False
 
     def extend(
-        self, step: Step, event: Document, target: Node, screen: Document, repeats: int, *, is_taking_back: bool
+        self,
+        step: Step,
+        event: Document,
+        target: Node,
+        screen: Document,
+        repeats: int,
+        *,
+        is_taking_back: bool,
     ) -> None:
         """`screen` is the agent's answer after the event."""
         source, kind = step.source, event["event"]
