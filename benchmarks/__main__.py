@@ -1,12 +1,11 @@
 """Measures everything beside its baseline. No time is reported for a wrong result."""
 
 import argparse
-import compileall
 import sys
 import traceback
 from importlib import import_module
 
-from benchmarks.harness import ROOT, scratch_folder
+from benchmarks.harness import compile_source, scratch_folder
 
 GROUPS = (
     "link_graph",
@@ -49,8 +48,7 @@ def main():
     chosen = parser.parse_args().names or GROUPS
     if unknown := set(chosen) - {*cases, *GROUPS}:
         parser.error(f"unknown: {', '.join(unknown)}")
-    for package in ("crawlproj", "spiders", "pipelines", "benchmarks"):
-        compileall.compile_dir(ROOT / package, quiet=1)  # as pip does, whatever the environment
+    compile_source()
     failed = [
         name
         for name, case in cases.items()

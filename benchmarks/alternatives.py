@@ -1,10 +1,10 @@
 """Spiders that do what the design decided against."""
 
-import asyncio
-from functools import cached_property
 from typing import ClassVar
 
+from crawlproj.frontier.interface import frontier_of
 from crawlproj.items import State
+from crawlproj.runtime.components import Component
 from crawlproj.spiders.links import LinksSpider
 from crawlproj.spiders.states import StatesSpider
 
@@ -13,18 +13,14 @@ class PerPageWrites(LinksSpider):
     """Each page is journalled by itself, with its links before it and its entry after it."""
 
     name = "per_page_writes"
-    items_are_read = True
 
-    async def parse(self, response, **_):
-        for page in await super().parse(response):
-            async with self.turn:
-                self.worker.journal.add(page)
-                await self.worker.journal.flush()
-        return []
+    custom_settings: ClassVar = {"ITEM_PIPELINES": {f"{__name__}.FlushEachPage": 950}}
 
-    @cached_property
-    def turn(self):
-        return asyncio.Lock()
+
+class FlushEachPage(Component):
+    async def process_item(self, item):
+        await frontier_of(self.crawler).journal.flush()
+        return item
 
 
 class CentralCounter(LinksSpider):
@@ -33,7 +29,7 @@ class CentralCounter(LinksSpider):
     name = "central_counter"
 
     async def parse(self, response, **_):
-        counter = self.worker.store.table("counter")
+        counter = self.frontier.store.table("counter")
         await counter.change_one({"_id": 0}, {"$inc": {"last": 1}}, upsert=True)
         return await super().parse(response)
 

@@ -1,5 +1,6 @@
 """Servers to measure against, and whole processes to measure."""
 
+import compileall
 import fcntl
 import os
 import shutil
@@ -35,6 +36,12 @@ class Measurement:
     cpu_seconds: float  # of the process and its helpers, without MongoDB
     megabytes: float  # their peak resident memory, added up
     output: str
+
+
+def compile_source():
+    """As pip does. Under PYTHONDONTWRITEBYTECODE each command would compile it all again."""
+    for package in ("crawlproj", "spiders", "pipelines", "benchmarks"):
+        compileall.compile_dir(ROOT / package, quiet=1)
 
 
 def free_port(address="127.0.0.1"):

@@ -121,9 +121,5 @@ class FrontierSpider(Spider):
         return frontier_of(self.crawler)
 
     @cached_property
-    def worker(self) -> Any:
-        return self.frontier
-
-    @cached_property
     def sandbox(self) -> Sandbox:
         return shared_sandbox(self.crawler)

@@ -64,5 +64,5 @@ class HarvestSpider(LinksSpider):
     @cached_property
     def follower(self) -> Follower:
         if self.options.order == "best":
-            return BestFirstFollower(self.run, self.worker, self.profile)
+            return BestFirstFollower(self.run, self.frontier, self.profile)
         return Follower(self.run, self.frontier)

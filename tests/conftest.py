@@ -5,9 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.harness import ROOT, SCRAPY, crawl_command, database, stored_graph
+from benchmarks.harness import ROOT, SCRAPY, compile_source, crawl_command, database, stored_graph
 from benchmarks.sites import Site
 from tests.support.servers import NameServer, Server, routes_of
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        compile_source()
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,3 @@ class Middleware(Shared):
     def frontier(self) -> Frontier:
         """Under the add-on, only its `Crawl` part is there."""
         return frontier_of(self.crawler)
-
-    @property
-    def worker(self) -> Frontier:
-        return self.frontier

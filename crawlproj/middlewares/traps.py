@@ -16,5 +16,5 @@ class TrapMiddleware(Middleware):
         url, lead = visit.entry.url, visit.entry.lead
         if SEED in lead.marks or IN_SITEMAP in lead.marks or visit.check_only:
             return
-        if rule := await self.worker.traps.refusal(url, lead, visit.stored):
+        if rule := await self.frontier.traps.refusal(url, lead, visit.stored):
             raise Refused("trap", rule=rule)

@@ -133,9 +133,3 @@ class Sandbox(asyncio.Protocol):
         while self._calls:
             self._calls.popleft()[1].cancel()
         self.waiting_bytes = 0
-
-
-def shared_sandbox(crawler: Any) -> Sandbox:
-    from crawlproj.reading import parser_process
-
-    return parser_process.shared_sandbox(crawler)
