@@ -101,7 +101,7 @@ class Chromium(Shared):
         self._free = asyncio.Semaphore(self._run.config.tabs)
         self._idle: list[Tab] = []
         self._warming: asyncio.Task[None] | None = None
-        self._endless: set[str] = set()
+        self.endless: set[str] = set()  # the paths and timers that no tab waits for
         logging.getLogger("asyncio").addFilter(_is_news)
         crawler.signals.connect(self._close, signals.spider_closed)
 
@@ -158,7 +158,7 @@ class Chromium(Shared):
     async def _open_tab(self) -> Tab:
         for _ in range(3):
             browser = await self._running_browser()
-            tab = Tab(self._run, self.relay, self._endless)
+            tab = Tab(self._run, self.relay, self.endless)
             try:
                 await tab.open(browser, proxy=_NO_NETWORK)
                 return tab

@@ -11,6 +11,7 @@ _PARTS = (
     "listeners",
     "screen",
     "actions",
+    "scrolling",
     "links",
     "api",
 )

@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from crawlproj.browser.cache import PartCache
 from crawlproj.fetch.tickets import Purpose, Ticket, request_with, turn_of
 from crawlproj.middlewares.actions import ActionMiddleware
-from crawlproj.runtime.refusals import FetchError, LeftOut, Postponed, Refused, RobotsUnavailable
+from crawlproj.runtime.refusals import FetchError, LeftOut, Postponed, Refused
 from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.web.responses import is_html
@@ -50,6 +50,7 @@ class Scene:
     status: int = 200
     blocked: list[Document] = field(default_factory=list)
     refused: list[Document] = field(default_factory=list)  # by robots.txt or the guard
+    failed: list[Document] = field(default_factory=list)  # scripts and calls, perhaps only for now
     errors: list[Document] = field(default_factory=list)
     navigations: list[str] = field(default_factory=list)  # those that were not let through
     incomplete: bool = False
@@ -187,8 +188,6 @@ class Relay:
         except (LeftOut, Postponed, RuntimeError):  # the last is Scrapy's, once it is closing
             return None
         except FetchError as error:
-            if isinstance(error, RobotsUnavailable):  # without its robots.txt, a host is closed
-                scene.note(scene.refused, url=key_of(asked.url), reason="robots")
             self._note_failure(scene, asked, error.reason, passing=True)
             return None
         finally:
@@ -215,4 +214,6 @@ class Relay:
         scene.note(
             scene.errors, kind="request", message=f"{asked.method} {key_of(asked.url)}: {outcome}"
         )
+        if passing and asked.kind in ("Script", "XHR", "Fetch", "Preflight"):
+            scene.note(scene.failed, url=key_of(asked.url), reason=outcome)
         scene.incomplete |= passing and origin_of(asked.url) == scene.origin

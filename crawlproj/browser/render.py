@@ -12,6 +12,7 @@ from scrapy.http import HtmlResponse
 from crawlproj.browser.chromium import Chromium
 from crawlproj.browser.cookies import lend_cookies, take_cookies_back
 from crawlproj.browser.relay import MAX_NOTES, Scene
+from crawlproj.browser.slow_requests import SlowRequests
 from crawlproj.browser.tab import Tab, TabLost
 from crawlproj.fetch.access import Access
 from crawlproj.fetch.tickets import address_of
@@ -34,6 +35,7 @@ class Rendering(NamedTuple):
     sets_cookie: bool = False
     is_cut: bool = False  # scrolling or clicking would have shown more
     unloaded: Sequence[Document] = ()  # what the page asked for, and we refused
+    failed: Sequence[Document] = ()  # what it asked for in vain
     anchor_parameters: Sequence[str] = ()
 
 
@@ -84,6 +86,7 @@ async def _render_in(tab: Tab, run: Run, url: str, response: HtmlResponse) -> Re
         sets_cookie=sets_cookie,
         is_cut=bool(answer.get("cut")),
         unloaded=[*scene.refused, *held_back][:MAX_NOTES],
+        failed=scene.failed,
         anchor_parameters=[str(name)[:50] for name in anchors[:5]] if type(anchors) is list else (),
     )
 
@@ -92,15 +95,24 @@ async def _load_and_reveal(
     tab: Tab, run: Run, url: str, document: HtmlResponse
 ) -> tuple[Scene, Event]:
     scene = Scene(origin_of(url), address_of(document), document=document)
-    asked = {"limit": run.config.max_bytes, "expand": run.options.expand}
+    asked = {
+        "limit": run.config.max_bytes,
+        "expand": run.options.expand,
+        "rounds": run.config.scroll_rounds,
+    }
     await tab.load(url, scene)
     answer = await tab.call("markup", act=None, **asked)
+    slow = SlowRequests.from_crawler(run.crawler)
+    if await slow.wait_on(scene, tab.is_loading):
+        answer = await tab.call("markup", act=None, **asked)
     scene.acting = True
     deadline = monotonic() + _SETTLINGS_TO_REVEAL * run.config.settle_seconds
     while "html" not in answer and monotonic() < deadline:
         answer = await tab.call("markup", act=None, step=True, **asked)
     if "html" not in answer:
         answer = await tab.ask_now("markup", stop=True, **asked)
+    for request in slow.unanswered(scene, tab.is_loading):
+        scene.note(scene.failed, url=key_of(request.url), reason="unanswered")
     return scene, answer
 
 

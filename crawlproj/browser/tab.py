@@ -55,6 +55,10 @@ class Tab:
         return self._lost.done()
 
     @property
+    def is_loading(self) -> bool:
+        return self._settling.loading
+
+    @property
     def server_seconds(self) -> float:
         return self._traffic.server_seconds
 

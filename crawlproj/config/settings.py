@@ -149,6 +149,7 @@ class Config:
     early_seconds: float = _setting("CRAWL_EARLY_SECONDS", 0.0, seconds)
     tabs: int = _setting("CRAWL_TABS", 4, whole_number(1))
     settle_seconds: float = _setting("CRAWL_SETTLE_SECONDS", 10.0, _positive_seconds)
+    scroll_rounds: int = _setting("CRAWL_SCROLL_ROUNDS", 40, whole_number(1))
     always_compare: int = _setting("CRAWL_ALWAYS_COMPARE", 0, whole_number(0))
     trap_patience: int = _setting("CRAWL_TRAP_PATIENCE", 25, whole_number(0))
 

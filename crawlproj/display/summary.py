@@ -28,9 +28,9 @@ _REFUSALS = {
 
 
 _NOTES = {
-    "cut": "cut at a limit on size, links or nesting (see `pages.cut`)",
+    "cut": "cut at a limit on size, links, nesting or scrolling (see `pages.cut`)",
     "invalid_links": "pages with links that are no URL (query CRAWL broken)",
-    "unloaded": "pages rendered without a refused script or API call (see `pages.unloaded`)",
+    "unloaded": "pages rendered without one of their scripts or API calls (see `pages.unloaded`)",
     "nofollow": "pages say nofollow, so their links were not followed (-a robots=ignore)",
     "dropped": "pages dropped by a pipeline or spider middleware of yours",
     "sitemaps_cut": "sitemaps cut (-s CRAWL_SITEMAP_BYTES, -s CRAWL_SITEMAP_DEPTH)",

@@ -28,12 +28,14 @@ if TYPE_CHECKING:
     from crawlproj.items import Page
     from crawlproj.reading.reader import Reader
     from crawlproj.runtime.run import Run
+    from crawlproj.store.connection import Document
     from crawlproj.web.html import Markup
     from crawlproj.web.links import Link
 
 _MAX_WAITING_BYTES = 32 * 1024 * 1024
 _BYTES_PER_WAITING_PAGE = 64 * 1024
 _MAX_RELOADS = 2
+_OUTAGE_PASSES = 3
 
 
 def _is_gain(url: str, in_markup: set[str], page_url: str) -> bool:
@@ -44,6 +46,18 @@ def _is_gain(url: str, in_markup: set[str], page_url: str) -> bool:
 
 def _is_dead_end(page: Page) -> bool:
     return all(link["url"] == page["url"] for link in page["links"])
+
+
+def _mark_outages(failed: Sequence[Document], stored: Document) -> bool:
+    """Whether a part has lately begun to fail. A widget that is dead for good must hold no link."""
+    earlier = {
+        part["url"].partition("?")[0]: part.get("outage", _OUTAGE_PASSES)
+        for part in stored.get("unloaded") or ()
+    }
+    for part in failed if stored["rendered"] else ():
+        if (passes := earlier.get(part["url"].partition("?")[0], 0)) < _OUTAGE_PASSES:
+            part["outage"] = passes + 1
+    return any("outage" in part for part in failed)
 
 
 class Renderer:
@@ -145,16 +159,17 @@ class Renderer:
         self, visit: Visit, page: Page, plain: Markup, rendering: Rendering
     ) -> HtmlResponse | None:
         page["error"] = page["error"] or rendering.error
-        page["unloaded"] = list(rendering.unloaded) or None
+        page["unloaded"] = [*rendering.unloaded, *rendering.failed] or None
         markup = rendering.response and await self._reader.read_rendered(rendering.response, page)
         if page["rendered_hash"] == plain.text_hash:
             page["rendered_hash"] = None  # so that a sample still equals its unrendered copies
         if rendering.is_cut:
             page["cut"] = page["cut"] or "scrolling"
         self._drop_anchors(page, rendering.anchor_parameters)
-        if rendering.unloaded and _is_dead_end(page):
+        if page["unloaded"] and _is_dead_end(page):
             self._frontier.journal.note_gap("rendering")
-        if rendering.error and visit.stored:  # a passing failure erases nothing, and is no change
+        # A passing failure erases nothing, and is no change.
+        if visit.stored and (_mark_outages(rendering.failed, visit.stored) or rendering.error):
             page.add_links(visit.stored["links"], self._run.config.max_links)
             page["rendered_hash"] = visit.stored.get("rendered_hash")
         return rendering.response if markup else None

@@ -46,7 +46,8 @@ def test_links_that_scripts_add_are_found(crawl, serve):
             "/inner": page("", ADD + "add('/in-frame')"),
         }
     )
-    found = targets(crawl(server.url, depth=0, settings={"CRAWL_SETTLE_SECONDS": 3}), server)
+    settings = {"CRAWL_SETTLE_SECONDS": 3, "CRAWL_SCROLL_ROUNDS": 12}
+    found = targets(crawl(server.url, depth=0, settings=settings), server)
     scrolled = {link for link in found if link.startswith("/scroll/")}
     assert found - scrolled == {
         "/",

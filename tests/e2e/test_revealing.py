@@ -1,7 +1,9 @@
 """Pages that show their links only after a cookie, a scroll or a click, and what they lack."""
 
+import time
+
 from tests.support.apps import data, page, script
-from tests.support.servers import Reply, html, redirect
+from tests.support.servers import Reply, html, in_turn, redirect
 
 ADD = "const add = (href, to = document.body) => to.append(Object.assign(document.createElement('a'), {href, text: href}));"
 ROWS = """const draw = (top, height) => { $('rows').innerHTML = '';
@@ -9,6 +11,9 @@ ROWS = """const draw = (top, height) => { $('rows').innerHTML = '';
 TALL = '<div style="height: 4000px"><div id=rows style="position: sticky; top: 0"></div></div>'
 BOX = f'<div id=box style="height: 300px; overflow: auto">{TALL}</div>'
 IN_BOX = "() => draw($('box').scrollTop, 300)"
+GRID = '<div id=box style="height: 300px; width: 500px; overflow: auto"><div style="height: 2000px; width: 2000px"></div></div><p id=rows>'
+CELLS = """($('box').onscroll = () => { $('rows').innerHTML = ''; const x = Math.abs($('box').scrollLeft), y = $('box').scrollTop;
+  for (let n = 0; n < 100; n++) if (Math.abs(n % 10 * 200 - x - 150) < 350 && Math.abs(Math.floor(n / 10) * 200 - y - 50) < 250) add(`/to/${n}`, $('rows')) })()"""
 HUNDRED = {f"/to/{n}" for n in range(100)}
 
 
@@ -33,6 +38,11 @@ def test_scrolling_and_expanding_find_every_row(crawl, serve):
             "".join(f'<div style="height: 60px" id={n}></div>' for n in range(100)),
             ADD + "const o = new IntersectionObserver(all => all.forEach(({target, isIntersecting}) => isIntersecting ? add(`/to/${target.id}`, target) : target.replaceChildren())); document.querySelectorAll('div').forEach(row => o.observe(row))",
         ),
+        "/grid": page(GRID, ADD + CELLS),
+        "/grid-from-right": page(GRID.replace("id=box", "id=box dir=rtl"), ADD + CELLS),
+        "/measured": page(BOX.replace("4000", "1000"), ADD + ROWS + f"$('box').onscroll = () => {{ $('rows').parentNode.style.height = Math.max($('box').scrollHeight, Math.min(4000, 1000 + $('box').scrollTop * 0.9)) + 'px'; ({IN_BOX})() }}; draw(0, 300)"),
+        "/feed": page("", ADD + "let n = 0; (onscroll = () => { if (n < 100 && (!n || scrollY + innerHeight > document.body.scrollHeight - 50)) { document.body.style.height = innerHeight + 200 + 50 * n + 'px'; for (const _ of Array(5)) add(`/to/${n++}`) } })()", head="<style>body { margin: 0 }</style>"),
+        "/shadow": page("<div id=host></div>", ADD + "const root = $('host').attachShadow({mode: 'closed'}); root.innerHTML = '<button id=yes>Accept</button>'; root.firstChild.onclick = () => { for (let n = 0; n < 100; n++) add(`/to/${n}`, root) }"),
         "/more": page("<button id=more>More</button>", ADD + more),
         "/consent": page(
             "<button id=yes>Accept</button><button id=more hidden>More</button>",
@@ -126,6 +136,63 @@ def test_refused_parts_are_recorded_and_cached_ones_respect_vary(crawl, serve):
         "/call": [{"url": f"{server.url}/closed/api", "reason": "robots"}],
     }
     assert "rendering" in crawl.meta["gaps"]
+
+
+def test_a_page_without_links_is_given_its_next_seconds(crawl, serve):
+    pages = {
+        "/splash": page("", "setTimeout(() => location = '/to/home', 5000)"),
+        "/countdown": page("", ADD + "let n = 8; setInterval(() => --n || add('/to/file'), 1000)"),
+        "/dashboard": page("All is well", "setTimeout(() => location.reload(), 5000)"),
+        "/idle": page("<a href=/to/home>Home</a>", "setTimeout(() => location = '/to/lock', 9000)"),
+    }
+    server = serve(pages)
+    crawl(seeds(server, pages), depth=0, sitemaps="false", render="always")
+    assert links_by_page(crawl, server) == {
+        "/splash": {"/to/home"},
+        "/countdown": {"/to/file"},
+        "/dashboard": set(),
+        "/idle": {"/to/home"},
+    }
+    assert set(crawl.field("error").values()) == {None}
+
+
+def test_one_slow_answer_costs_no_page_and_a_missing_one_is_listed(crawl, serve):
+    def once_slow(reply):
+        return in_turn(lambda _: time.sleep(3) or reply, lambda _: time.sleep(0.2) or reply)
+
+    calling = page("", ADD + "fetch('/api').then(r => r.json()).then(add)")
+    pages = {
+        **{f"/call/{n}": calling for n in range(4)},
+        "/bundle": page("", head="<script defer src=/app.js></script>"),
+        "/never": page("", "fetch('/stalled')"),
+    }
+    bundle = script(ADD + "add('/to/row')")
+    server = serve({**pages, "/api": once_slow(data("/to/row")), "/app.js": once_slow(bundle)})
+    server.routes["/stalled"] = server.stall
+    settings = {"CRAWL_SETTLE_SECONDS": 2, "CRAWL_TABS": 2}
+    crawl(seeds(server, pages), depth=0, sitemaps="false", settings=settings)
+    assert links_by_page(crawl, server) == {
+        **{path: {"/to/row"} for path in pages},
+        "/never": set(),
+    }
+    assert {
+        path: parts for path, parts in crawl.field("unloaded", server.url).items() if parts
+    } == {"/never": [{"url": f"{server.url}/stalled", "reason": "unanswered"}]}
+    assert "rendering" in crawl.meta["gaps"]
+
+
+def test_an_outage_on_another_origin_erases_no_link_and_a_dead_widget_keeps_none(crawl, serve):
+    def rows(link):
+        return Reply(f'"{link}"', headers={"Access-Control-Allow-Origin": "*"})
+
+    api = serve({"/rows": in_turn(rows("/to/1"), Reply(status=502), rows("/to/2"))})
+    source = ADD + f"fetch('{api.url}/rows').then(r => r.json()).then(add)"
+    server = serve({"/": page("", source, head="<script src=//dead.test/widget.js></script>")})
+    for expected, reasons in ("/to/1", 1), ("/to/1", 2), ("/to/2", 1):
+        crawl(server.url, depth=0, sitemaps="false")
+        assert links_by_page(crawl, server) == {"/": {expected}}
+        widget, *_ = parts = crawl.field("unloaded", server.url)["/"]
+        assert len(parts) == reasons and "name" in widget["reason"]
 
 
 def test_a_heading_within_a_route_is_no_page(crawl, serve):

@@ -1,28 +1,30 @@
-// Gathers the links that a page's own markup does not show, by scrolling and by clicking `expand`.
+// Gathers the links that a page's own markup does not show: by scrolling, by clicking `expand`, and
+// by letting time pass. Each generator yields where the page must come to rest.
 
-const MAX_ROUNDS = 12; // of scrolling to an end that then moves away
+const MAX_IDLE_ROUNDS = 12; // in which the page grew, but gave no link
 const MAX_IDLE_CLICKS = 50;
 const MAX_EXTRA_LINKS = 100000;
-const watched = new Set(); // elements that the page wants to hear about when they come into view
 const extraLinks = new Map();
-const sweptTo = new WeakMap(); // how far down each box has been stepped through
+const closedRoots = new WeakMap();
 const idleControls = new WeakSet();
 let idleClicks = 0;
-let restedAt = 0;
 let revealing = null;
 let revealingWasCut = false;
 
-wrap(IntersectionObserver.prototype, "observe", (call, [element]) => {
-  if (element?.localName !== "img") watched.add(element);
-  return call(element);
+wrap(Element.prototype, "attachShadow", (call, args, self) => {
+  const root = call(...args);
+  if (root.mode === "closed") closedRoots.set(self, root);
+  return root;
 });
+
+const rootWithin = (element) => element.shadowRoot ?? closedRoots.get(element) ?? element.contentDocument;
 
 function gatherLinks(root, inMarkup) {
   for (const element of root.querySelectorAll("*")) {
     if (!inMarkup && element.matches("a[href], area[href]")) keepLink(element);
     if (element.onscroll) scrollTargets.add(element);
-    if (element.shadowRoot) gatherLinks(element.shadowRoot, false);
-    if (element.contentDocument) gatherLinks(element.contentDocument, false);
+    const inner = rootWithin(element);
+    if (inner) gatherLinks(inner, false);
   }
 }
 
@@ -44,68 +46,17 @@ function countLinks() {
   return extraLinks.size;
 }
 
-const afterNextFrame = () =>
-  new Promise((resolve) => {
-    requestAnimationFrame(() => native.setTimeout(resolve, 0));
-    native.setTimeout(resolve, 200);
-  });
-
-// The boxes, the page among them, whose scrolling a script would notice.
-function watchedScrollers() {
-  const overflows = (box) => box instanceof Element && box.scrollHeight > box.clientHeight;
-  const scrolls = (box) => overflows(box) && /auto|scroll|hidden/.test(getComputedStyle(box).overflowY);
-  const boxes = new Set([...scrollTargets].filter(scrolls));
-  for (const element of watched) {
-    let box = element.parentElement;
-    while (box && !scrolls(box)) box = box.parentElement;
-    if (box) boxes.add(box);
+function* matchesWithin(root, selector) {
+  yield* root.querySelectorAll(selector);
+  for (const element of root.querySelectorAll("*")) {
+    if (rootWithin(element)) yield* matchesWithin(rootWithin(element), selector);
   }
-  const pageListens = window.onscroll || document.onscroll || scrollTargets.has(window) || scrollTargets.has(document);
-  if ((pageListens || watched.size) && overflows(document.scrollingElement)) boxes.add(document.scrollingElement);
-  return [...boxes];
-}
-
-// Each of these generators yields where the page must come to rest, and is resumed once it has.
-
-async function* scrollBox(box, top) {
-  if (Math.abs(box.scrollTop - Math.min(top, box.scrollHeight - box.clientHeight)) < 1) return;
-  const known = extraLinks.size;
-  box.scrollTo({ top, behavior: "instant" });
-  await afterNextFrame();
-  // Rows that came at once need no wait for the timer by which a list learns that scrolling ended.
-  if (countLinks() > known && !work.size && native.now() < restedAt + SHORT_MS) return;
-  yield;
-  countLinks();
-}
-
-// Stepping costs a frame for each screenful, so two jumps first find out whether it would pay.
-async function* sweep(box) {
-  const [known, start, end] = [countLinks(), sweptTo.get(box) ?? 0, box.scrollHeight];
-  const step = Math.max(20, 0.9 * box.clientHeight);
-  if (end - start > 3 * step) yield* scrollBox(box, (start + end) / 2);
-  yield* scrollBox(box, end);
-  if (extraLinks.size > known) {
-    for (let top = start; top < end; top += step) yield* scrollBox(box, top);
-  }
-  sweptTo.set(box, end);
-}
-
-async function* showWatched() {
-  for (const element of [...watched].slice(-20)) {
-    const { top, bottom } = element.getBoundingClientRect();
-    if (element.isConnected && (top >= innerHeight || bottom < 0)) {
-      element.scrollIntoView({ behavior: "instant" });
-      await afterNextFrame();
-      countLinks();
-    }
-  }
-  if (watched.size) yield;
 }
 
 async function* clickWhileLinksGrow(selector) {
   const isReady = (control) => !idleControls.has(control) && !control.disabled && isShown(control);
   while (idleClicks < MAX_IDLE_CLICKS) {
-    const control = [...document.querySelectorAll(selector)].find(isReady);
+    const control = matchesWithin(document, selector).find(isReady);
     if (!control) return;
     const known = countLinks();
     ACTIONS.click(control);
@@ -117,18 +68,39 @@ async function* clickWhileLinksGrow(selector) {
   }
 }
 
+const lateTimers = () => [...timers.values()].filter((t) => t.kind !== "frame" && t.due < pageNow() + TICKING_MS);
+const isDeadEnd = () => !document.querySelector("a[href], area[href]") && !extraLinks.size;
+
+// A page with no link may be a splash screen or a countdown, so its next seconds are run at once.
+async function* runTimersEarly() {
+  // A dashboard that refreshes itself is no stub that waits for a cookie.
+  window.navigation?.addEventListener("navigate", (event) => {
+    if (event.destination.url === location.href) event.preventDefault();
+  });
+  const end = pageNow() + TICKING_MS;
+  for (let runs = 0; runs < 200 && isDeadEnd(); runs++) {
+    const [timer] = lateTimers().filter((t) => t.due <= end && !t.polls).sort(byDue);
+    if (!timer) break;
+    runEarly(timer);
+    if (timer.repeats) timer.due = pageNow() + Math.max(timer.delay, 100);
+    await nextTask();
+    if (isBusy()) yield;
+  }
+  yield;
+}
+
 // Returns whether the page was still giving links when the rounds were used up.
-async function* reveal(expand) {
-  const extent = () => `${countLinks()} ${watchedScrollers().map((box) => box.scrollHeight)} ${watched.size}`;
+async function* reveal(expand, rounds) {
+  const extent = () => `${countLinks()} ${allTracks().map(sizeOf)} ${watched.size}`;
   let known;
-  for (let round = 0; round < MAX_ROUNDS; round++) {
+  if (isDeadEnd() && lateTimers().length) yield* runTimersEarly();
+  for (let round = 0, idle = 0; round < rounds && idle < MAX_IDLE_ROUNDS; round++) {
     const before = extent();
     known = extraLinks.size;
     if (expand) yield* clickWhileLinksGrow(expand);
-    if (watched.size) await afterNextFrame(); // observers learn what is in view before it moves
-    yield* showWatched();
-    for (const box of watchedScrollers()) yield* sweep(box);
+    yield* scrollEverything();
     if (extent() === before) return false;
+    idle = extraLinks.size > known ? 0 : idle + 1;
   }
   return extraLinks.size > known;
 }
@@ -155,15 +127,16 @@ function markupWithAllLinks(limit) {
 }
 
 // The page's markup, or a request to be asked again. Only with `step` is the page touched.
-async function readMarkup({ limit, expand, step, stop }) {
+async function readMarkup({ limit, expand, rounds, step, stop }) {
   if (step) {
     restedAt = native.now();
-    const { done, value } = await (revealing ??= reveal(expand)).next();
+    const { done, value } = await (revealing ??= reveal(expand, rounds)).next();
     if (!done) return { revealing: true };
     revealingWasCut ||= value;
   } else if (!stop) {
     gatherLinks(document, true);
-    if (expand || watched.size || watchedScrollers().length) return { revealing: true };
+    const mayShowMore = expand || watched.size || allTracks().length || (isDeadEnd() && lateTimers().length);
+    if (mayShowMore) return { revealing: true };
   }
   return {
     url: location.href,
