@@ -120,6 +120,13 @@ def application(serve):
     return server
 
 
+def test_links_that_come_over_a_websocket_are_found(crawl, serve):
+    source = """const socket = new WebSocket(`ws://${location.host}/socket`); socket.onopen = () => socket.send('/pushed');
+    socket.onmessage = event => document.body.innerHTML = `<a href=${event.data}>link</a>`;"""
+    server = serve({"/": page("", source), "/socket": socket_server([]), "/pushed": html()})
+    assert crawl(server.url).field("status", server.url) == {"/": 200, "/pushed": 200}
+
+
 def test_our_events_change_nothing(crawl, application):
     crawl(application.url, spider="states")
     sent = {(hit.method, hit.path, hit.body) for hit in application.hits if hit.method != "GET"}

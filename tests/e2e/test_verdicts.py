@@ -4,6 +4,7 @@ import random
 import time
 from itertools import count
 
+import psutil
 import pytest
 
 from benchmarks.harness import free_port
@@ -45,6 +46,26 @@ def test_failing_urls_ahead_of_healthy_ones_are_alone_at_fault(crawl, serve):
         if outcome != "ok"
     ]
     assert sorted(broken) == sorted(shop) and outcomes(crawl) == {"ok": 201, "broken": 12}
+
+
+def test_running_out_of_open_files_is_waited_out(crawl, serve):
+    """The crawler's limit falls below what it has open, so that it can make no connection."""
+    routes = tree(60)
+    server = serve(
+        lambda hit: (
+            (hit.path in routes and Reply(routes[hit.path], headers={"Connection": "close"}))
+            or None
+        )
+    )
+    process = crawl.start(server.url, delay=0.02)
+    wait_until(lambda: len(server.hits) > 20)
+    crawler = psutil.Process(process.pid)
+    limits = crawler.rlimit(psutil.RLIMIT_NOFILE)
+    crawler.rlimit(psutil.RLIMIT_NOFILE, (3, limits[1]))
+    time.sleep(3)
+    asked = len(server.paths)
+    crawler.rlimit(psutil.RLIMIT_NOFILE, limits)
+    assert outcomes(crawl.finish(process)) == {"ok": 60} and asked < 60
 
 
 def test_a_restart_is_waited_out_however_many_rounds_it_takes(crawl, serve):
