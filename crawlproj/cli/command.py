@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import errno
-import os
 import signal
 import sys
 from abc import abstractmethod
@@ -16,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
+from crawlproj.cli.os_errors import explaining_os_errors
 from crawlproj.display.terminal import say
 from crawlproj.errors import CrawlError, UsageError
 from crawlproj.web.secrets import safe_to_echo
@@ -26,43 +25,17 @@ if TYPE_CHECKING:
 
     from crawlproj.store.connection import Connection
 
-_WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
-
 
 @contextmanager
 def one_line_errors(command: ScrapyCommand) -> Iterator[None]:
     try:
-        with _explaining_os_errors():
+        with explaining_os_errors():
             yield
     except CrawlError as error:
         say(f"error: {error}", command.settings["LOG_FILE"] if command.settings else None)
         command.exitcode = error.exit_status
     except KeyboardInterrupt:
         command.exitcode = 128 + signal.SIGINT
-
-
-@contextmanager
-def _explaining_os_errors() -> Iterator[None]:
-    try:
-        yield
-        print(end="", flush=True)  # or Python would find out as it exits, with a traceback
-    except BrokenPipeError:  # as in `| head`
-        pass
-    except OSError as error:
-        if error.filename:
-            raise CrawlError(f"{error.filename}: {error.strerror}") from None
-        if error.errno in _WRITE_FAILURES:
-            raise CrawlError(f"cannot write the output: {error.strerror}") from None
-        raise
-    finally:
-        _drop_unwritable_output()
-
-
-def _drop_unwritable_output() -> None:
-    try:
-        print(end="", flush=True)
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def spider_named(spiders: SpiderLoaderProtocol, args: list[str]) -> type[Spider]:

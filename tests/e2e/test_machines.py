@@ -213,7 +213,7 @@ def test_ctrl_c_is_quiet_at_any_moment_of_the_start(embedded, user, serve):
 def test_output_that_cannot_be_written_gets_one_line(crawl, user, serve):
     server = serve({"/": html("/missing")})
     crawl_as(user, crawl, server.url)
-    for command in (["status"], ["query", crawl.name, "broken", "--json"]):
+    for command in (["status"], ["query", crawl.name, "broken", "--json"], ["crawl", "-h"], []):
         said = run_as(user, crawl, *command, redirect=">/dev/full", status=1).err
         assert said.splitlines()[-1] == "error: cannot write the output: No space left on device"
     said = crawl_as(user, crawl, server.url, "--logfile=nowhere/log", status=2).err

@@ -93,7 +93,10 @@ async function* sweep(track) {
     const isInside = (other) => other.pays && track.box.contains(other.box);
     const across = track.axis === DOWN ? watchedTracks(ACROSS).filter(isInside) : [];
     // The last screenful is passed again, as it may have shown placeholders.
-    end = yield* stepThrough(track, Math.max(0, track.sweptTo - stepOf(track)), end, across);
+    const [start, estimate] = [Math.max(0, track.sweptTo - stepOf(track)), end];
+    end = yield* stepThrough(track, start, estimate, across);
+    // Rows that shrank as they were measured may have slipped past between two stops.
+    if (end < estimate) end = yield* stepThrough(track, start, end, across);
   }
   track.sweptTo = end;
 }
