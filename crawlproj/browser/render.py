@@ -63,8 +63,8 @@ async def _render_in(tab: Tab, run: Run, url: str, response: HtmlResponse) -> Re
         document.headers.pop(b"Set-Cookie", None)  # the jar has these, or newer ones
     scene, answer = await _load_and_reveal(tab, run, url, document)
     sets_cookie = await take_cookies_back(access, tab, loan)
-    if _reloads(scene, url) and not access.cookies_for(url):
-        # The server would answer the same, so what the page waits for is in the tab's storage.
+    if _reloads(scene, url) and not (sets_cookie and access.cookies_for(url)):
+        # Without a new cookie for the server, what the page waits for may be in the tab's storage.
         scene, answer = await _load_and_reveal(tab, run, url, document)
     # Where a script tried to go is a link like any other.
     moves = "".join(

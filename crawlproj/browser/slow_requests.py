@@ -36,7 +36,9 @@ class SlowRequests(Shared):
         super().__init__(crawler)
         self._config = Run.from_crawler(crawler).config
         self._endless = Chromium.from_crawler(crawler).endless
-        self._pages: LRUCache[str, int] = LRUCache(1000)  # that met each path since it answered
+        self._pages: LRUCache[str, int] = LRUCache(
+            1000
+        )  # that met each path since its last slow answer
 
     def unanswered(self, scene: Scene, is_loading: bool) -> set[Request]:
         """The open requests that the tab no longer waits for: all, if they keep it from loading."""
@@ -53,9 +55,13 @@ class SlowRequests(Shared):
         if not (answered := requests - scene.unsent):
             return False
         await asyncio.sleep(5 * _POLL_SECONDS)  # a long poll is sent again at once
-        for path in set(map(_path_of, answered)) - set(map(_path_of, scene.unsent)):
-            self._endless.discard(path)
-            self._pages.pop(path, None)
+        sent_again = set(map(_path_of, scene.unsent))
+        for request in answered:
+            if (path := _path_of(request)) not in sent_again:
+                self._endless.discard(path)
+                # A quick answer may be one of an endless series, which must not cost every page.
+                if request.meta.get("download_seconds", 0) > self._config.settle_seconds / 2:
+                    self._pages.pop(path, None)
         return True
 
     def _is_due(self, path: str) -> bool:

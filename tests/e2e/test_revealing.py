@@ -80,12 +80,13 @@ def test_the_page_behind_a_reloading_stub_is_stored(crawl, serve):
     }  # fmt: skip
     endless = page("", "document.cookie = 'd=' + Math.random(); location.reload()")
     server = serve({**stubs, "/endless": endless})
+    crawl.env["CRAWL_COOKIES"] = "unrelated=1"
     pages = crawl(seeds(server, [*stubs, "/endless"]), depth=0, sitemaps="false").pages(server.url)
     assert pages.pop("/endless")["error"] == "the page keeps reloading itself"
     assert {path: (page["title"], page["error"]) for path, page in pages.items()} == dict.fromkeys(
         stubs, ("Real", None)
     )
-    assert (server.paths["/now"], server.paths["/endless"]) == (2, 3)
+    assert [server.paths[path] for path in ("/now", "/stored", "/endless")] == [2, 1, 3]
 
 
 def test_the_browser_shares_the_jar(crawl, serve):
