@@ -12,7 +12,7 @@ from crawlproj.items import Page, Record
 from crawlproj.pipelines.writer import BufferedWriter
 from crawlproj.runtime.components import Shared
 from crawlproj.runtime.run import Run
-from crawlproj.runtime.scrapy_internals import PipelineSteps
+from crawlproj.runtime.scrapy_internals.chains import PipelineSteps
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

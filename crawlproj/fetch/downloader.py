@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader
@@ -15,7 +15,9 @@ from crawlproj.fetch.tickets import TICKET, Purpose, Ticket, ticket_of
 from crawlproj.fetch.tokens import with_tokens
 from crawlproj.runtime.machine import requests_allowed
 from crawlproj.runtime.run import Run
-from crawlproj.runtime.scrapy_internals import LeanMiddlewares, has_listener
+from crawlproj.runtime.scrapy_internals import send_if_heard
+from crawlproj.runtime.scrapy_internals.chains import LeanMiddlewares
+from crawlproj.runtime.scrapy_internals.engine import RequestTasks
 from crawlproj.runtime.stats import count_exception, count_request, count_response
 
 if TYPE_CHECKING:
@@ -29,27 +31,34 @@ class DirectDownloader(Downloader):
         super().__init__(crawler)
         self.middleware = LeanMiddlewares.from_crawler(crawler)
         self._send = with_tokens(Run.from_crawler(crawler), self.handlers.download_request_async)
-        self._transfers: dict[Request, asyncio.Task[Response | Request]] = {}
+        self._transfers: dict[Request, asyncio.Task[Any]] = {}
+        self._has_stopped = False
         self.total_concurrency = min(self.total_concurrency or 1 << 30, requests_allowed())
+        crawler.signals.connect(self._take_scheduled_requests, signals.spider_opened)
+
+    def _take_scheduled_requests(self) -> None:
+        self._tasks = RequestTasks(self.crawler, self._fetch)
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
-        ticket = ticket_of(request)
-        if ticket.purpose is Purpose.PAGE and ticket.request_id != request.id:  # a copied meta
-            request.meta[TICKET] = Ticket(Purpose.OWN, opened_address=ticket.address)
+        """Only the requests that something awaits come this way."""
         self.active.add(request)
-        task = self._transfers[request] = asyncio.ensure_future(self._fetch(request))
-        return Deferred.fromFuture(task)
+        return Deferred.fromFuture(asyncio.ensure_future(self._fetch(request)))
 
     async def _fetch(self, request: Request) -> Response | Request:
         ticket = ticket_of(request)
+        if ticket.purpose is Purpose.PAGE and ticket.request_id != request.id:  # a copied meta
+            ticket = request.meta[TICKET] = Ticket(Purpose.OWN, opened_address=ticket.address)
         try:
+            if self._has_stopped or not (task := asyncio.current_task()):
+                raise asyncio.CancelledError
+            self._transfers[request] = task
             result = await self.middleware.download_async(self._download_and_count, request)
             if isinstance(result, Request) and ticket.purpose is Purpose.PAGE:
                 return await self._fetch_in_place(request, result)
             return result
         finally:
             self.active.discard(request)
-            del self._transfers[request]
+            self._transfers.pop(request, None)
             ticket.end_transfer()
 
     async def _fetch_in_place(self, request: Request, replacement: Request) -> Response:
@@ -68,28 +77,28 @@ class DirectDownloader(Downloader):
         raise IgnoreRequest("a middleware keeps replacing the request")
 
     async def _download_and_count(self, request: Request) -> Response:
-        stats, spider = self.crawler.stats, self.crawler.spider
-        self._signal(signals.request_reached_downloader, request=request, spider=spider)
+        crawler = self.crawler
+        stats, spider = crawler.stats, crawler.spider
+        send_if_heard(crawler, signals.request_reached_downloader, request=request, spider=spider)
         try:
             response = await self._send(request)
         except Exception as error:
             count_exception(stats, request, error)
             raise
         finally:
-            self._signal(signals.request_left_downloader, request=request, spider=spider)
+            send_if_heard(crawler, signals.request_left_downloader, request=request, spider=spider)
         count_request(stats, request)
         count_response(stats, response)
-        self._signal(signals.response_downloaded, response=response, request=request, spider=spider)
+        send_if_heard(
+            crawler, signals.response_downloaded, response=response, request=request, spider=spider
+        )
         return response
-
-    def _signal(self, signal: object, **arguments: object) -> None:
-        if has_listener(self.crawler, signal):
-            self.signals.send_catch_log(signal, **arguments)
 
     def needs_backout(self) -> bool:
         return len(self.active) >= self.total_concurrency
 
     async def stop(self) -> int:
+        self._has_stopped = True
         transfers = list(self._transfers.values())
         for task in transfers:
             task.cancel()

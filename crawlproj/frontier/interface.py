@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
     from crawlproj.frontier.intake import Intake
+    from crawlproj.frontier.precedence import Precedence
     from crawlproj.frontier.scope import Scope
     from crawlproj.frontier.traps import TrapDetector
     from crawlproj.frontier.window import Host, Visit
@@ -74,6 +75,9 @@ class Frontier(Crawl, Protocol):
     scope: Scope
     intake: Intake
     traps: TrapDetector
+
+    def rank_hosts(self, precedence: Precedence) -> None:
+        """Let some hosts wait for others, where they would otherwise take turns."""
 
     def doubt_address(self, host: Host) -> None:
         """Look a host's name up again before its next request."""

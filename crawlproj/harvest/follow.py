@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from crawlproj.config.profile import Profile
+from crawlproj.frontier.interface import Frontier
 from crawlproj.frontier.window import Visit
 from crawlproj.harvest.focus import HostFocus
 from crawlproj.harvest.relevance import promise_of
@@ -10,16 +11,16 @@ from crawlproj.items import Page
 from crawlproj.reading.following import Follower
 from crawlproj.runtime.run import Run
 from crawlproj.store.entries import PROMISES, Lead
-from crawlproj.workers.worker import Worker
 
 
 class BestFirstFollower(Follower):
     """Adds a second lead that has only the promise, so depth, scope and traps are as ever."""
 
-    def __init__(self, run: Run, worker: Worker, profile: Profile) -> None:
-        super().__init__(run, worker)
+    def __init__(self, run: Run, frontier: Frontier, profile: Profile) -> None:
+        super().__init__(run, frontier)
         self._profile = profile
-        self._focus = worker.window.precedence = HostFocus(run.options.delay)
+        self._focus = HostFocus(run.options.delay)
+        frontier.rank_hosts(self._focus)
 
     def follow_links(self, visit: Visit, page: Page) -> None:
         if visit.entry.sent:

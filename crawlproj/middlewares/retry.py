@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
 _BOUNCES = 3
+# On a host that fails now and then, a few failures in a row may be chance.
+_ATTEMPTS_AGAINST_CHANCE = 3
 _MOST_CHALLENGES = 8
 # The longest back-off, as a multiple of the first. A host that is down gets probed more often.
 _LONGEST_BACKOFF = {Trouble.PUSHBACK: 32}
@@ -59,6 +61,7 @@ class RetryMiddleware(Middleware):
             await self._failed(visit, FetchError("the host cuts its answers short", Trouble.BROKEN))
         else:
             host.health.answered(visit.began)
+            host.health.has_lapsed |= visit.entry.has_failed
             latency = request.meta.get("download_latency", 0.0)
             host.clock.set_gap(slowdown=host.health.slowdown(latency))
             if status in (200, 304) and not visit.is_write and not visit.entry.is_sitemap:
@@ -103,6 +106,9 @@ class RetryMiddleware(Middleware):
     ) -> None:
         """Returns only if the URL is at fault: its attempts are spent, and the host is up."""
         entry, health, retries = visit.entry, visit.host.health, self.config.retries
+        entry.has_failed = True
+        if health.has_lapsed:
+            extra_attempts = max(extra_attempts, _ATTEMPTS_AGAINST_CHANCE)
         left = (retries and retries + extra_attempts) - entry.attempts
         if strikes:
             health.strike(visit.began, monotonic())

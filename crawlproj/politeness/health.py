@@ -23,6 +23,7 @@ class Health:
         self.witness: str | None = None  # the last URL that it served
         self.strikes = 0  # rounds of failure since it last answered well
         self.down_since: float | None = None
+        self.has_lapsed = False  # whether a failure of it has turned out to be a passing one
         self.given_up: FetchError | None = None
         self.unreachable_ips: set[str] = set()
         self._struck_at = -inf
@@ -53,6 +54,7 @@ class Health:
 
         Without `patience` in seconds, that is a few rounds.
         """
+        self.has_lapsed = True
         if self.down_since is None:
             self.down_since = now
         if patience is None or error.trouble is Trouble.FINAL:

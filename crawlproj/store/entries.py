@@ -69,6 +69,7 @@ class Entry:
     __slots__ = (
         "attempts",
         "fetched_with",
+        "has_failed",
         "id",
         "is_sitemap",
         "lead",
@@ -97,6 +98,7 @@ class Entry:
         self.sent = False
         self.outdated = False  # a better lead came after its links were followed
         self.attempts = 0
+        self.has_failed = False
         self.wire_url = url
 
     def copy(self) -> Entry:

@@ -20,7 +20,7 @@ from crawlproj.frontier.window import Visit
 from crawlproj.items import Page
 from crawlproj.runtime.refusals import FetchError, Postponed, Trouble
 from crawlproj.runtime.run import Run
-from crawlproj.runtime.scrapy_internals import HookedScraper
+from crawlproj.runtime.scrapy_internals.scraper import HookedScraper
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

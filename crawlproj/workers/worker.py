@@ -15,6 +15,7 @@ from crawlproj.errors import CrawlError
 from crawlproj.frontier.budget import Budget
 from crawlproj.frontier.intake import MAX_PENDING, Intake
 from crawlproj.frontier.interface import Journal
+from crawlproj.frontier.precedence import Precedence
 from crawlproj.frontier.scope import Scope
 from crawlproj.frontier.traps import TrapDetector
 from crawlproj.frontier.window import Host, Visit, Window
@@ -141,6 +142,9 @@ class Worker:
 
     async def is_seed_host(self, origin: str) -> bool:
         return await self.scope.is_seed_host(origin)
+
+    def rank_hosts(self, precedence: Precedence) -> None:
+        self.window.precedence = precedence
 
     def doubt_address(self, host: Host) -> None:
         self.assigner.doubt_address(host)

@@ -1,6 +1,7 @@
 """A sharded cluster, a replica set, and the plans of the queries that a crawl keeps making."""
 
 import json
+from collections import Counter
 
 import pytest
 from pymongo import MongoClient
@@ -58,7 +59,7 @@ def test_the_graph_is_exact_when_the_primary_is_killed(crawl, mirrors, tmp_path)
 
 
 def test_no_hot_query_scans_a_collection(crawl, mirrors):
-    """Explains what MongoDB's profiler saw in two passes. A pass's end may scan, once."""
+    """Explains what MongoDB's profiler saw in three runs. A pass's start or end may scan, once."""
     site, _ = mirrors(6, 40)
     crawl(site.mirrors[0], scope="web", private="127.0.0.0/8", pages=1)
     crawl.db.create_collection("system.profile", capped=True, size=100 << 20)
@@ -67,17 +68,27 @@ def test_no_hot_query_scans_a_collection(crawl, mirrors):
         crawl(" ".join(site.mirrors), scope="web", private="127.0.0.0/8", pages=1, host_pages=100)
     crawl(" ".join(site.mirrors), scope="web", private="127.0.0.0/8", pages=1000, host_pages=100)
     crawl.db.command("profile", 0)
-    explained, scans = set(), []
+    shapes, scans = Counter(), set()
     for row in crawl.db.system.profile.find({"planSummary": {"$exists": True}}):
         name, command = row["ns"].partition(".")[2], row["command"]
         query = command.get("filter", command.get("q", command.get("query")))
-        if query is None or name == "workers" or (shape := (name, *query)) in explained:
+        if query is None or name == "workers":
             continue
-        explained.add(shape)
-        plan = crawl.db[name].find(query, hint=command.get("hint")).explain()["queryPlanner"]
-        if "COLLSCAN" in str(plan["winningPlan"]):
-            scans.append(shape)
-    assert {shape[0] for shape in explained} >= {"frontier", "hosts", "leases", "pages", "meta"}
+        shapes[shape := (name, *query)] += 1
+        if shapes[shape] == 1:
+            plan = crawl.db[name].find(query, hint=command.get("hint")).explain()["queryPlanner"]
+            if "COLLSCAN" in str(plan["winningPlan"]):
+                scans.add(shape)
+    assert {shape[0] for shape in shapes} >= {"frontier", "hosts", "leases", "pages", "meta"}
     raising_a_budget = {("frontier", "pass", "$or"), ("hosts",)}
-    ending_a_pass = {("pages", "pass", "gone")}
-    assert set(scans) <= raising_a_budget | ending_a_pass
+    carrying_over = {("frontier", "pass")}
+    ending_a_pass = {
+        ("pages", "pass", "gone"),
+        ("pages", "pass", "gone", "skipped", "$or"),
+        ("pages", "pass", "depth"),
+        ("pages", "pass", "depth", "status", "text_hash"),
+    }
+    # Soft 404s are looked for once for each seed's host.
+    of_each_seed = {("pages", "host", "gone", "check_only", "soft_404")}
+    assert scans <= raising_a_budget | carrying_over | ending_a_pass | of_each_seed
+    assert max(shapes[shape] for shape in carrying_over | ending_a_pass) <= 3
