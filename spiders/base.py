@@ -56,6 +56,8 @@ class FrontierSpider(Spider):
         if is_one_off(cls, crawler.settings):
             implied["crawl"] = "unstored"
         spider.options = cls.parse_arguments({**implied, **spider._preset, **given})
+        of_project = arguments_from(crawler.settings, below="cmdline").keys()
+        spider.options.implied = frozenset(of_project - spider._preset.keys() - given.keys())
         return spider
 
     @classmethod

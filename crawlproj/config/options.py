@@ -32,6 +32,7 @@ class Options(Arguments):
     spider: str
     kind: str
     given: dict[str, str]  # the arguments as typed, without `seeds` and `crawl`
+    implied: frozenset[str] = frozenset()  # those of them that only a project's settings gave
 
     @classmethod
     def parse(cls, spider: str, kind: str, arguments: Mapping[str, object]) -> Options:
@@ -93,8 +94,10 @@ class Options(Arguments):
         if spider == self.spider:
             before._set({name: text for name, text in stored.items() if name in DEFINING})
             if self.seeds is None:
-                self._set({name: text for name, text in stored.items() if name not in self.given})
-                self.given = {**stored, **self.given}
+                typed = self.given.keys() - self.implied
+                kept = {name: text for name, text in stored.items() if name not in typed}
+                self._set(kept)
+                self.given = {**self.given, **kept}
         if before.profile and self.profile and (changes := before.profile.changes(self.profile)):
             raise UsageError(
                 f"crawl {self.crawl} was made with another profile ({'; '.join(changes)}): "

@@ -89,15 +89,20 @@ def refuse_unsupported(settings: BaseSettings, ours: Mapping[str, object], pipel
         raise SettingRefused("ITEM_PIPELINES without ours", "a crawl is resumed from its pages")
 
 
-def arguments_from(settings: BaseSettings) -> dict[str, str]:
-    """The arguments that Scrapy's settings stand for. One that is given with `-a` wins."""
+def arguments_from(settings: BaseSettings, below: str | None = None) -> dict[str, str]:
+    """The arguments that Scrapy's settings stand for, or only those set `below` a priority."""
+
+    def counts(name: str) -> bool:
+        priority = settings.getpriority(name) or 0
+        return is_set(settings, name) and not (below and priority >= SETTINGS_PRIORITIES[below])
+
     arguments = {}
-    if is_set(settings, "DOWNLOAD_DELAY"):
+    if counts("DOWNLOAD_DELAY"):
         arguments["delay"] = str(settings["DOWNLOAD_DELAY"])
-    if is_set(settings, "CONCURRENT_REQUESTS_PER_DOMAIN"):
+    if counts("CONCURRENT_REQUESTS_PER_DOMAIN"):
         arguments["connections"] = str(settings["CONCURRENT_REQUESTS_PER_DOMAIN"])
-    if str(settings["DEPTH_LIMIT"] or 0) != "0":
+    if counts("DEPTH_LIMIT") and str(settings["DEPTH_LIMIT"] or 0) != "0":
         arguments["depth"] = str(settings["DEPTH_LIMIT"])
-    if is_set(settings, "ROBOTSTXT_OBEY") and not settings.getbool("ROBOTSTXT_OBEY"):
+    if counts("ROBOTSTXT_OBEY") and not settings.getbool("ROBOTSTXT_OBEY"):
         arguments["robots"] = "ignore"
     return arguments

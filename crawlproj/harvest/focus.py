@@ -1,16 +1,18 @@
 """Spends a harvest's budget on the hosts that yield, by making the others wait while those work.
 
 A host is never asked sooner than its delay allows: a request can only be held back. It is held only
-while a much better host has just been asked, so a crawl with none goes on at full speed.
+while a much better host is at work, so a crawl with none goes on at full speed.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 from math import inf
 
 from cachetools import LRUCache
 
+from crawlproj.frontier.intake import Intake
 from crawlproj.frontier.precedence import SECONDS_TO_FOLLOW, Precedence
 from crawlproj.frontier.window import MAX_HOSTS, UNDER_WAY, Host
 from crawlproj.harvest.relevance import HOLDS_DOCUMENTS, ON_TOPIC
@@ -24,6 +26,7 @@ _MUCH_BETTER = 2
 _EXPLORING = 0.1  # requests for hosts that would have to wait, for each of the others
 _MOST_SAVED_UP = 10
 _LONGEST_AWAITED_SECONDS = 5.0
+_ENTRIES_AWAITED = 8
 
 
 @dataclass(slots=True)
@@ -33,14 +36,24 @@ class _Record:
     worth: float = 0.0
 
 
+@dataclass(slots=True)
+class _Effort:
+    """A host's latest requests."""
+
+    expected: float = 0.0
+    began: float = 0.0
+    entries: deque[Entry] = field(default_factory=lambda: deque(maxlen=_ENTRIES_AWAITED))
+
+
 class HostFocus(Precedence):
-    def __init__(self, delay: float) -> None:
+    def __init__(self, delay: float, intake: Intake) -> None:
         self._period = 2 * delay + SECONDS_TO_FOLLOW
+        self._intake = intake
         self._records: LRUCache[str, _Record] = LRUCache(8 * MAX_HOSTS)
-        # The best yield that was expected of a request in this period, and in the one before.
-        self._best = self._best_before = 0.0
+        self._efforts: dict[Host, _Effort] = {}  # of the hosts that are at work
+        self._best_host: Host | None = None
+        self._best = 0.0
         self._period_ends = -inf
-        self._awaited: list[tuple[Entry, float, float]] = []  # with its yield and when it began
         self._explorations = 0.0
 
     def note_page(self, origin: str, relevance: int) -> None:
@@ -58,28 +71,37 @@ class HostFocus(Precedence):
         promised = _WORTH_OF_A_PROMISE * len(entry.lead.marks.intersection(PROMISES))
         expected = min(1.0, (record.worth + promised) / (record.pages + 1))
         hoped = expected + _BENEFIT_OF_THE_DOUBT / (record.requests + 1)
-        if _MUCH_BETTER * hoped >= max(self._best, self._best_before):
+        if _MUCH_BETTER * hoped >= self._best or host is self._best_host:
             self._explorations = min(self._explorations + _EXPLORING, _MOST_SAVED_UP)
         elif self._explorations >= 1:
             self._explorations -= 1
         else:
             return self._period_ends
         record.requests += 1
-        if expected:
-            self._best = max(self._best, expected)
-            self._awaited.append((entry, expected, now))
+        effort = self._efforts.get(host) or self._efforts.setdefault(host, _Effort())
+        effort.expected, effort.began = expected, now
+        effort.entries.append(entry)
+        if expected > self._best:
+            self._best_host, self._best = host, expected
         return now
 
     def _begin_period(self, now: float) -> None:
-        """A page that is still being fetched or judged keeps its host at work, for a while."""
-        self._best_before = self._best if now < self._period_ends + self._period else 0.0
-        self._awaited = [
-            (entry, expected, began)
-            for entry, expected, began in self._awaited
-            if entry.stage == UNDER_WAY and now - began < _LONGEST_AWAITED_SECONDS
-        ]
-        self._best = max((expected for _, expected, _ in self._awaited), default=0.0)
         self._period_ends = now + self._period
+        efforts = self._efforts = {
+            host: effort
+            for host, effort in self._efforts.items()
+            if now - effort.began < _LONGEST_AWAITED_SECONDS + self._period
+            and self._is_at_work(host, effort)
+        }
+        self._best_host = max(efforts, key=lambda host: efforts[host].expected, default=None)
+        self._best = efforts[self._best_host].expected if self._best_host else 0.0
+
+    def _is_at_work(self, host: Host, effort: _Effort) -> bool:
+        """By its state and not by the clock, which a busy machine would outrun."""
+        if not host.present or host.clock.next_free() > self._period_ends:
+            return False
+        has_more = host.head() or host.horizon < inf or self._intake.unchecked
+        return bool(has_more) or any(entry.stage == UNDER_WAY for entry in effort.entries)
 
     def _record(self, origin: str) -> _Record:
         return self._records.get(origin) or self._records.setdefault(origin, _Record())

@@ -57,6 +57,18 @@ def test_the_projects_settings_are_honoured_and_an_argument_wins(project, serve)
     assert "/deep" in server.paths and project.meta["options"]["delay"] == "0"
 
 
+def test_a_resume_keeps_its_arguments_against_the_projects_settings(project, serve):
+    server = serve({"/": html("/a", "/b", "/c")})
+    with (project.folder / "myproject/settings.py").open("a") as file:
+        file.write("DOWNLOAD_DELAY = 0\n")
+    project(server.url, spider="plain", delay=0.2, pages=1)
+    resumed = len(server.hits)
+    project(spider="plain", pages=3)
+    assert min(gaps(server.hits[resumed:])) >= 0.2 - JITTER
+    project(spider="plain", pages=4, settings={"DOWNLOAD_DELAY": 0.1})
+    assert project.meta["options"]["delay"] == "0.1"
+
+
 @pytest.mark.parametrize(
     ("setting", "ours"),
     [
