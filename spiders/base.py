@@ -15,8 +15,7 @@ from crawlproj.addon import set_up_spider
 from crawlproj.config.options import Options
 from crawlproj.config.scrapy_settings import arguments_from
 from crawlproj.frontier.interface import Frontier, frontier_of
-from crawlproj.reading.parser_process import shared_sandbox
-from crawlproj.reading.sandbox import Sandbox
+from crawlproj.reading.parsers import Parsers
 from crawlproj.reading.wanted import refuse_clashing_names
 from crawlproj.runtime.run import Run
 from crawlproj.runtime.scrapy_internals import is_one_off
@@ -104,7 +103,7 @@ class FrontierSpider(Spider):
 
     def warm_up(self) -> None:
         """Start the helper processes, while MongoDB is being opened."""
-        self.sandbox.start()
+        self.parsers.start()
         if self.kind == "states" or self.options.render == "always":
             from crawlproj.browser.chromium import Chromium
 
@@ -112,7 +111,7 @@ class FrontierSpider(Spider):
 
     @property
     def is_saturated(self) -> bool:
-        return self.sandbox.waiting_bytes > _MAX_UNPARSED_BYTES
+        return self.parsers.waiting_bytes > _MAX_UNPARSED_BYTES
 
     @cached_property
     def run(self) -> Run:
@@ -123,5 +122,5 @@ class FrontierSpider(Spider):
         return frontier_of(self.crawler)
 
     @cached_property
-    def sandbox(self) -> Sandbox:
-        return shared_sandbox(self.crawler)
+    def parsers(self) -> Parsers:
+        return Parsers.from_crawler(self.crawler)

@@ -59,7 +59,7 @@ class HarvestSpider(LinksSpider):
 
     @cached_property
     def reader(self) -> HarvestReader:
-        return HarvestReader(self.run, self.sandbox, self.profile)
+        return HarvestReader(self.run, self.parsers, self.profile)
 
     @cached_property
     def follower(self) -> Follower:

@@ -192,7 +192,7 @@ class LinksSpider(FrontierSpider):
 
     @cached_property
     def reader(self) -> Reader:
-        return Reader(self.run, self.sandbox)
+        return Reader(self.run, self.parsers)
 
     @cached_property
     def renderer(self) -> Renderer:
@@ -200,7 +200,7 @@ class LinksSpider(FrontierSpider):
 
     @cached_property
     def page_judge(self) -> PageJudge:
-        return PageJudge(self.frontier.traps, self.sandbox, self.run.config.parse_seconds)
+        return PageJudge(self.frontier.traps, self.parsers, self.run.config.parse_seconds)
 
     @cached_property
     def follower(self) -> Follower:

@@ -20,7 +20,7 @@ from crawlproj.store.entries import PROMISES, Entry
 
 _WORTH = {ON_TOPIC: 0.2, HOLDS_DOCUMENTS: 1.0}
 _WORTH_OF_A_PROMISE = 0.25
-_BENEFIT_OF_THE_DOUBT = 1.0  # in documents, which a host is granted before it has shown any
+_BENEFIT_OF_THE_DOUBT = 0.5  # in documents, which a host is granted before it has shown any
 _FADING = 0.95  # for each page, so that a host whose documents are all found loses its rank
 _MUCH_BETTER = 2
 _EXPLORING = 0.1  # requests for hosts that would have to wait, for each of the others

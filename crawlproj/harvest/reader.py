@@ -12,8 +12,9 @@ from crawlproj.harvest.candidates import Candidate, Findings, find_in_file, find
 from crawlproj.harvest.judge import Judge
 from crawlproj.harvest.relevance import HOLDS_DOCUMENTS, ON_TOPIC, REFERENCE
 from crawlproj.items import HarvestedDocument, Page
+from crawlproj.reading.parsers import Parsers
 from crawlproj.reading.reader import Reader
-from crawlproj.reading.sandbox import Sandbox, TooCostly
+from crawlproj.reading.sandbox import TooCostly
 from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
 from crawlproj.store.documents import BLOCK, MAX_REFERENCES, document_id
@@ -30,8 +31,8 @@ _MAX_UNPARSED_PAGES = 16
 
 
 class HarvestReader(Reader):
-    def __init__(self, run: Run, sandbox: Sandbox, profile: Profile) -> None:
-        super().__init__(run, sandbox)
+    def __init__(self, run: Run, parsers: Parsers, profile: Profile) -> None:
+        super().__init__(run, parsers)
         self.judge = Judge(run, profile)
         self._profile = profile
         self._run = run
@@ -116,7 +117,7 @@ class HarvestReader(Reader):
                 return Findings([])
             find = find_in_file
         try:
-            return await self._sandbox.call(
+            return await self._parsers.call(
                 2 * self._seconds(len(body)), find, body, content_type, self._profile, named
             )
         except TooCostly:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from scrapy.http import Response
 
 from crawlproj.items import Page
-from crawlproj.reading.parser_process import shared_sandbox
+from crawlproj.reading.parsers import Parsers
 from crawlproj.reading.reader import Reader
 from crawlproj.runtime.run import Run
 
@@ -27,7 +27,7 @@ def whole_links_of(part: bytes) -> bytes:
 
 
 def watch_for_links(run: Run, follower: Follower, visit: Visit) -> None:
-    reader, seconds = Reader(run, shared_sandbox(run.crawler)), run.config.early_seconds
+    reader, seconds = Reader(run, Parsers.from_crawler(run.crawler)), run.config.early_seconds
     ticket = weakref.proxy(visit)  # which holds the function below, and must be freed at once
     visit.watch_body = lambda so_far: run.start_task(
         _follow(reader, follower, seconds, ticket, so_far)

@@ -8,7 +8,8 @@ from crawlproj.fetch.handler import header
 from crawlproj.frontier.traps import FRUITFUL, Sighting, TrapDetector
 from crawlproj.frontier.window import Visit
 from crawlproj.items import Page
-from crawlproj.reading.sandbox import Sandbox, TooCostly
+from crawlproj.reading.parsers import Parsers
+from crawlproj.reading.sandbox import TooCostly
 from crawlproj.store.connection import Document
 from crawlproj.web.evidence import Evidence, read_evidence
 from crawlproj.web.links import Links
@@ -17,9 +18,9 @@ _RENDERED = "text/html; charset=utf-8"
 
 
 class PageJudge:
-    def __init__(self, traps: TrapDetector, sandbox: Sandbox, parse_seconds: float) -> None:
+    def __init__(self, traps: TrapDetector, parsers: Parsers, parse_seconds: float) -> None:
         self._traps = traps
-        self._sandbox = sandbox
+        self._parsers = parsers
         self._parse_seconds = parse_seconds
 
     async def judge(self, visit: Visit, page: Page, response: Response) -> None:
@@ -43,7 +44,7 @@ class PageJudge:
     async def _read_closely(self, page: Page, response: Response) -> Evidence | None:
         content_type = _RENDERED if page["rendered"] else header(response, b"Content-Type")
         try:
-            return await self._sandbox.call(
+            return await self._parsers.call(
                 self._parse_seconds, read_evidence, response.body, page["url"], content_type
             )
         except TooCostly:

@@ -16,7 +16,8 @@ from crawlproj.fetch.handler import (
 from crawlproj.items import Page
 from crawlproj.middlewares.retry import PASSING_STATUSES
 from crawlproj.reading import headers, merging
-from crawlproj.reading.sandbox import Sandbox, TooCostly
+from crawlproj.reading.parsers import Parsers
+from crawlproj.reading.sandbox import TooCostly
 from crawlproj.reading.wanted import is_asset, reading_for
 from crawlproj.runtime.run import Run
 from crawlproj.store.connection import Document
@@ -35,11 +36,11 @@ _TEXT_PATIENCE = 4  # finding an article's text takes far longer than parsing it
 
 
 class Reader:
-    def __init__(self, run: Run, sandbox: Sandbox) -> None:
+    def __init__(self, run: Run, parsers: Parsers) -> None:
         self._options = run.options
         self._config = run.config
         self._agent = run.agent
-        self._sandbox = sandbox
+        self._parsers = parsers
         self._reading = reading_for(run.options, run.agent, run.config.max_links)
         self._parts = wanted_parts(run.options)
 
@@ -138,7 +139,7 @@ class Reader:
     async def _read_style_sheet(self, response: Response, page: Page) -> None:
         body, content_type = response.body, header(response, b"Content-Type")
         try:
-            fields = await self._sandbox.call(
+            fields = await self._parsers.call(
                 self._seconds(len(body)), read_style_sheet, body, page["url"], content_type
             )
         except TooCostly:
@@ -167,7 +168,7 @@ class Reader:
         for attempt in (reading, None):
             try:
                 how = attempt or reading._replace(flatten=True)
-                return await self._sandbox.call(
+                return await self._parsers.call(
                     seconds, read_html, response.body, url, content_type, how
                 )
             except TooCostly:
@@ -179,7 +180,7 @@ class Reader:
         limit = self._config.sitemap_bytes
         size = limit if response.body.startswith(b"\x1f\x8b") else len(response.body)
         try:
-            sitemap = await self._sandbox.call(
+            sitemap = await self._parsers.call(
                 self._seconds(size), read_sitemap, response.body, response.url, limit
             )
         except TooCostly:

@@ -11,7 +11,7 @@ from crawlproj.fetch.dns import real_ip
 from crawlproj.fetch.tickets import Purpose, ticket_of
 from crawlproj.items import Page
 from crawlproj.middlewares.base import Middleware
-from crawlproj.reading.parser_process import shared_sandbox
+from crawlproj.reading.parsers import Parsers
 from crawlproj.reading.reader import Reader
 from crawlproj.runtime.refusals import FetchError, Refused, Trouble
 from crawlproj.store.connection import Document
@@ -31,7 +31,7 @@ class RecorderMiddleware(Middleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._reader = Reader(self.run, shared_sandbox(crawler))
+        self._reader = Reader(self.run, Parsers.from_crawler(crawler))
 
     async def process_request(self, request: Request) -> None:
         if self.store_page and self.frontier.journal.is_full:

@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse
 from crawlproj.fetch.access import Access
 from crawlproj.fetch.handler import header
 from crawlproj.reading.login import LoginWatch
-from crawlproj.reading.parser_process import shared_sandbox
+from crawlproj.reading.parsers import Parsers
 from crawlproj.reading.sampling import Sampler
 from crawlproj.reading.sandbox import TooCostly
 from crawlproj.runtime.refusals import Postponed
@@ -127,10 +127,10 @@ class Renderer:
         return result
 
     async def _has_match(self, response: HtmlResponse, selector: str) -> bool:
-        sandbox = shared_sandbox(self._run.crawler)
+        parsers = Parsers.from_crawler(self._run.crawler)
         seconds, content_type = self._run.config.parse_seconds, header(response, b"Content-Type")
         try:
-            return await sandbox.call(seconds, has_match, response.body, content_type, selector)
+            return await parsers.call(seconds, has_match, response.body, content_type, selector)
         except TooCostly:
             return True
 

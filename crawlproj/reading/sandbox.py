@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
+_BUFFER_BYTES = 4 * 1024 * 1024  # so that the child has work while this process is busy
+
 
 class TooCostly(Exception):
     """The content could not be parsed within the limits."""
@@ -40,6 +42,7 @@ class Sandbox(asyncio.Protocol):
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
         self._calls: deque[tuple[bytes, asyncio.Future[Any]]] = deque()
+        self._unsent: list[bytes] = []
         self._received = bytearray()
         self._transport: asyncio.Transport | None = None
         self._child: subprocess.Popen[bytes] | None = None
@@ -50,6 +53,7 @@ class Sandbox(asyncio.Protocol):
     def start(self) -> None:
         if self._child is None:
             ours, theirs = socket.socketpair()
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
             with theirs:
                 self._child = start_module(
                     "crawlproj.reading.sandbox_child", str(self._max_bytes), stdin=theirs
@@ -71,10 +75,22 @@ class Sandbox(asyncio.Protocol):
         self._calls.append((message, result))
         self.waiting_bytes += len(message)
         if self._transport:
-            self._transport.write(message)
+            if not self._unsent:
+                result.get_loop().call_soon(self._send)
+            self._unsent.append(message)
         else:
             self.start()
         return result
+
+    def _send(self) -> None:
+        """The calls of one turn of the loop go together, and wake the child only once."""
+        unsent, self._unsent = self._unsent, []
+        if self._transport and not self._transport.is_closing():
+            self._transport.writelines(unsent)
+
+    @property
+    def is_ready(self) -> bool:
+        return self._greeted
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
@@ -108,6 +124,7 @@ class Sandbox(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._transport = None
         self._received.clear()
+        self._unsent.clear()
         if self._child is None:
             return
         self._end_child()

@@ -75,7 +75,7 @@ def test_a_team_and_a_worker_that_joins_by_name_share_one_corpus(crawl, planted)
 @pytest.mark.parametrize("delay", [0, 0.05])
 def test_the_budget_goes_to_the_hosts_that_yield(crawl, serve, delay):
     servers = {each.url: each for each in (serve({}, f"127.0.4.{n + 1}") for n in range(60))}
-    web = planted_web(list(servers), relevant=3, pages=30)
+    web = planted_web(list(servers), relevant=3, pages=50)
     for origin, site in web.items():
         servers[origin].routes = routes_of(site)
     programs = {text for site in web.values() for text in site.programs}
