@@ -42,9 +42,9 @@ class Novelty:
     def learn(self, checksums: list[int]) -> None:
         self._parts.any_new(checksums)
 
-    def likely_copies(self, minhash: str | None) -> int:
-        """A quick guess at how many pages have had this text."""
-        return self._minhashes.count(hash(minhash[: 3 * _BAND])) if minhash else 0
+    def likely_copies(self, origin: str, minhash: str | None) -> int:
+        """A quick guess at how many pages of a site have had this text."""
+        return self._minhashes.count(hash((origin, minhash[: 3 * _BAND]))) if minhash else 0
 
     def is_mirror(self, url: str, shape: Shape, copies: int) -> bool:
         """Whether a copy may be a translation or a version of a site, of which there are few."""

@@ -174,10 +174,8 @@ class TrapDetector:
 
     def _presume(self, page: Sighting, site: Site, shape: Shape) -> Yield | None:
         """What a page most likely brings, or None if it is to be read closely."""
-        copies, is_doubted = (
-            self._novelty.likely_copies(page.minhash),
-            FOLLOWED not in page.lead.marks,
-        )
+        copies = self._novelty.likely_copies(origin_of(page.url), page.minhash)
+        is_doubted = FOLLOWED not in page.lead.marks
         suspicious = resembles_last_page(page.minhash, shape) or copies > 0 or is_doubted
         if shape.last_yield == Yield.COPY and self._novelty.is_mirror(page.url, shape, copies):
             return Yield.COPY
