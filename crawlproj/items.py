@@ -58,7 +58,7 @@ class HarvestedDocument(Record):
 class Page(Record):
     """A document of the `pages` collection. The attributes only travel with it to the pipeline."""
 
-    __slots__ = ("body", "counted", "keeps_content", "supersedes", "visit")
+    __slots__ = ("body", "counted", "judged_links", "keeps_content", "supersedes", "visit")
 
     def __init__(self, url: str, ip: str | None, visit: Visit | None) -> None:
         super().__init__(
@@ -67,6 +67,7 @@ class Page(Record):
         self.visit = visit
         self.body: bytes | None = None
         self.keeps_content = False
+        self.judged_links: list[str] | None = None  # those that its `fingerprint` is about
         self.counted = True  # false for a page that will be written again in this pass
         self.supersedes: Document | None = None  # what was stored, if this is a loss
 

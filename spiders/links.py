@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from scrapy import Request, signals
@@ -91,8 +91,7 @@ class LinksSpider(FrontierSpider):
             if self.options.storage_state:
                 await LoginWatch.from_crawler(self.crawler).check(response, visit.turn.address.ip)
             html = await self.read(visit, response, page)
-            if self.follows_links and self.run.config.trap_patience:
-                await self.page_judge.judge(visit, page, html or response)
+            await self._judge(visit, page, html or response)
         except Postponed as postponed:
             visit.retry_after = postponed.after
             return []
@@ -110,9 +109,20 @@ class LinksSpider(FrontierSpider):
         markup = await self.reader.read(response, page, visit.stored)
         if not (markup and isinstance(response, HtmlResponse)):
             return None
-        response = await self.renderer.complete(visit, response, page, markup)
+        go_ahead = partial(self._go_ahead, visit, page, response)
+        response = await self.renderer.complete(visit, response, page, markup, go_ahead)
         self._add_fields(page, response)
         return response
+
+    async def _judge(self, visit: Visit, page: Page, response: Response) -> None:
+        if self.follows_links and self.run.config.trap_patience:
+            await self.page_judge.judge(visit, page, response)
+
+    async def _go_ahead(self, visit: Visit, page: Page, response: Response) -> None:
+        """Follow the links of a page's markup, so that the crawl does not wait for the browser."""
+        if self.kind == "links" and self.follower.may_go_ahead(page):
+            await self._judge(visit, page, response)
+            self.follower.follow_links(visit, page)
 
     def _add_fields(self, page: Page, response: HtmlResponse) -> None:
         own = self.fields(response)

@@ -47,6 +47,10 @@ class Follower:
             if SEED in lead.marks:
                 self._frontier.journal.note_gap("nofollow")
 
+    def may_go_ahead(self, page: Page) -> bool:
+        """Not under a login, where it matters that a script may yet mark a link as an action."""
+        return not (self._obeys_nofollow(page) or self._is_logged_in(page["url"]))
+
     def follow_early_links(self, visit: Visit, part: Page) -> None:
         """A query may be a filter, and an escape depend on the encoding: only the whole tells."""
         lead = visit.entry.lead

@@ -28,6 +28,9 @@ class PageJudge:
         if page["check_only"] or page["skipped"] or page["status"] >= 400:
             return
         links = Links.of(page["links"]).urls
+        if links == page.judged_links:  # before it was rendered
+            return
+        page.judged_links = links
         earlier = _earlier_verdict(page, links, visit.stored) if visit.stored else None
         if page.keeps_content and not earlier:
             return

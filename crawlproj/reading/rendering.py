@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
@@ -12,7 +12,7 @@ from crawlproj.fetch.access import Access
 from crawlproj.fetch.handler import header
 from crawlproj.reading.login import LoginWatch
 from crawlproj.reading.parsers import Parsers
-from crawlproj.reading.sampling import Sampler
+from crawlproj.reading.sampling import Candidate, Sampler
 from crawlproj.reading.sandbox import TooCostly
 from crawlproj.runtime.refusals import Postponed
 from crawlproj.store.entries import RENDER
@@ -79,7 +79,12 @@ class Renderer:
         )
 
     async def complete(
-        self, visit: Visit, response: HtmlResponse, page: Page, markup: Markup
+        self,
+        visit: Visit,
+        response: HtmlResponse,
+        page: Page,
+        markup: Markup,
+        go_ahead: Callable[[], Awaitable[None]],
     ) -> HtmlResponse:
         """The response, after the browser if the page needs one.
 
@@ -114,7 +119,8 @@ class Renderer:
             self._waiting_bytes += weight
             try:
                 was_needed = bool(visit.stored and visit.stored["rendered"])
-                await self._sampler.consider(group, len(response.body), render, sample=was_needed)
+                candidate = Candidate(origin_of(page["url"]), len(response.body), render, go_ahead)
+                await self._sampler.consider(group, candidate, sample=was_needed)
             finally:
                 self._waiting_bytes -= weight
         if is_stub:

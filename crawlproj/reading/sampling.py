@@ -10,7 +10,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -30,7 +31,17 @@ _GROUPS_KEPT = 20_000
 # Rendering takes as long as a page is large, so a larger one leaves its turn to the next.
 _CHEAP_BYTES = 100_000
 _SECONDS_FOR_A_CHEAPER_PAGE = 0.5
+_LONGEST_TURN_SECONDS = 2.0
 _BACKFILL = Lead(2 * UNLINKED - 1, frozenset({RENDER}))
+
+
+class Candidate(NamedTuple):
+    """A page with scripts, which may need a browser."""
+
+    origin: str
+    size: int
+    render: Callable[[], Awaitable[bool]]  # says whether that gained a link
+    go_ahead: Callable[[], Awaitable[None]]  # follows the links of its markup, before it waits
 
 
 @dataclass
@@ -50,6 +61,7 @@ class Sampler:
         self._frontier = frontier
         self._groups: LRUCache[str, Group] = LRUCache(_GROUPS_KEPT)
         self._idle_variants: LRUCache[str, int] = LRUCache(_GROUPS_KEPT)
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def group_of(self, url: str, scripts: Scripts) -> Group:
         family = f"{origin_of(url)} {url_pattern(url)} {scripts.loaded}"
@@ -60,47 +72,56 @@ class Sampler:
             self._groups[key] = Group(guid(key).hex()[:16], family)
         return self._groups[key]
 
-    async def consider(
-        self,
-        group: Group,
-        size: int,
-        render: Callable[[], Awaitable[bool]],
-        *,
-        sample: bool,
-    ) -> None:
-        """Render the page if its group calls for it. `render` says whether that gained a link."""
+    async def consider(self, group: Group, page: Candidate, *, sample: bool) -> None:
+        """Render the page if its group calls for it."""
         group.pages += 1
-        group.bytes += size
+        group.bytes += page.size
         number = group.pages
         if not group.decided.is_set():
-            if number == 1 and size > _CHEAP_BYTES:
+            await page.go_ahead()
+            if number == 1 and page.size > _CHEAP_BYTES:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(group.begun.wait(), _SECONDS_FOR_A_CHEAPER_PAGE)
-            if not group.begun.is_set() and (number == 1 or size <= _CHEAP_BYTES):
-                await self._decide(group, render)
+            if not group.begun.is_set() and (number == 1 or page.size <= _CHEAP_BYTES):
+                await self._decide(group, page)
                 return
             await group.decided.wait()
         group.owes_sample |= number in _EARLY_SAMPLES or number % _SAMPLE_EVERY == 0
+        is_cheap = page.size <= max(_CHEAP_BYTES, group.bytes / group.pages)
         if group.needs_browser:
-            await render()
-        elif sample or (group.owes_sample and size <= max(_CHEAP_BYTES, group.bytes / group.pages)):
+            await page.render()
+        elif sample or (group.owes_sample and is_cheap):
             group.owes_sample = False
-            if await render():
+            await page.go_ahead()
+            if await (page.render() if sample else self._render_in_turn(page)):
                 await self._render_all(group)
 
-    async def _decide(self, group: Group, render: Callable[[], Awaitable[bool]]) -> None:
+    async def _decide(self, group: Group, page: Candidate) -> None:
         """Render the group's first sample, which its other pages wait for."""
         group.begun.set()
         try:
             group.needs_browser = await self._frontier.store.script_groups.needs_browser(group.name)
             if group.needs_browser:
                 group.decided.set()
-            if await render():
+                await page.render()
+            elif await self._render_in_turn(page):
                 await self._render_all(group)
-            elif not group.needs_browser:
+            else:
                 self._idle_variants[group.family] = self._idle_variants.get(group.family, 0) + 1
         finally:
             group.decided.set()
+
+    async def _render_in_turn(self, page: Candidate) -> bool:
+        """A site's samples share one warm tab, since a new tab costs as much as several pages."""
+        rendering = None
+        try:
+            async with self._turns.setdefault(page.origin, asyncio.Lock()):
+                rendering = asyncio.ensure_future(page.render())
+                await asyncio.wait([rendering], timeout=_LONGEST_TURN_SECONDS)
+            return await rendering
+        finally:
+            if rendering:
+                rendering.cancel()
 
     async def _render_all(self, group: Group) -> None:
         """From now on, and for the pages that have already passed without a browser."""

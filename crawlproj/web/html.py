@@ -78,10 +78,12 @@ def read_html(body: bytes, url: str, content_type: str | None, how: Reading) -> 
         from crawlproj.web.markdown import markdown_fields
 
         fields |= markdown_fields(body, content_type, base, flatten=how.flatten)
-    kept = links_that_fit(links, how.max_links, _room_for_links(fields, how))
-    if kept < len(links) or len(invalid) > _MOST_INVALID_LINKS:
+    kept, room = Links(links[: how.max_links]), _room_for_links(fields, how)
+    if len(kept.packed) > room:
+        kept = Links(links[: links_that_fit(links, how.max_links, room)])
+    if len(kept) < len(links) or len(invalid) > _MOST_INVALID_LINKS:
         fields["cut"] = "links"
-    return Markup(fields, Links(links[:kept]), scripts)
+    return Markup(fields, kept, scripts)
 
 
 def _read_head(tree: Document, agent: str) -> dict[str, Any]:

@@ -37,9 +37,11 @@ def _minhash(text: bytes, starts: np.ndarray) -> str | None:
     windows: np.ndarray = np.ndarray((len(text) - 15,), "V16", text, strides=(1,))
     halves = windows[starts].view("<u8")
     features = halves[::2] * _MIX[0]
-    features = (features ^ (features >> _HALF) ^ halves[1::2]) * _MIX[1]
-    features = (features ^ (features >> _HALF)) * _MIX[2]
     features ^= features >> _HALF
+    features ^= halves[1::2]
+    for mix in _MIX[1:]:
+        features *= mix
+        features ^= features >> _HALF
     # One hash serves all slots: each takes the least feature from its own start on.
     features.sort()
     least = features.take(features.searchsorted(_SLOT_STARTS), mode="wrap")

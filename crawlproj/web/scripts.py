@@ -1,6 +1,7 @@
 """What a page's markup says about whether scripts could add links to it."""
 
 import re
+from itertools import chain
 from typing import NamedTuple
 from zlib import crc32
 
@@ -13,6 +14,7 @@ _SCRIPT_TYPES = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)sc
 _LITERAL = re.compile(r""""[^"\n]*"|'[^'\n]*'|[\d\s]+""")
 _VARYING = re.compile(r"\w*\d\w*")
 _SHELL_TEXT = 200
+_CONTAINERS = ("div", "ul", "nav", "main", "section", "tbody")
 
 
 class Scripts(NamedTuple):
@@ -34,9 +36,8 @@ def read_scripts(tree: Document) -> tuple[int, int] | None:
         inline.add(_LITERAL.sub("", onload[:5000]))
     if not files and not inline:
         return None
-    for node in tree.select(
-        "div:empty, ul:empty, nav:empty, main:empty, section:empty, tbody:empty"
-    ):
+    # The parser has an index for a selector with one tag, but walks the tree for a list of them.
+    for node in chain.from_iterable(tree.select(f"{tag}:empty") for tag in _CONTAINERS):
         marks = [
             f"{name}={node.attr(name)}" if name in ("id", "class") else name for name in node.attrs
         ]

@@ -1,5 +1,7 @@
 """Resolves the references in a page to keys, through a cache that pages share."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -30,10 +32,7 @@ def resolver(
         _caches.clear()
         _Targets.added = 0
     root, rules = origin_of(base) + "/", _Rules(encoding, routes, ignored)
-    from_root, from_folder = (
-        _caches.setdefault((start, rules), _Targets(start, rules))
-        for start in (root, root[:-1] + folder_of(base))
-    )
+    from_root, from_folder = _shared(root, rules), _shared(root[:-1] + folder_of(base), rules)
     from_page = _Targets(base, rules)
 
     def target_of(reference: str) -> str | None:
@@ -49,6 +48,12 @@ def resolver(
         return from_page[reference]
 
     return target_of
+
+
+def _shared(base: str, rules: _Rules) -> _Targets:
+    if (targets := _caches.get((base, rules))) is None:
+        targets = _caches[base, rules] = _Targets(base, rules)
+    return targets
 
 
 def is_invalid(reference: str) -> bool:

@@ -256,3 +256,21 @@ def test_a_plain_link_to_another_sites_route_is_no_gain(crawl, serve):
     crawl(server.url, sitemaps="false")
     rendered = list(crawl.field("rendered").values())
     assert (len(rendered), sum(rendered)) == (13, 2)
+
+
+@pytest.mark.parametrize("has_login", [False, True])
+def test_the_crawl_goes_on_while_a_sample_is_rendered_unless_logged_in(crawl, serve, has_login):
+    def api(hit):
+        if not has_login:
+            wait_until(lambda: "/deep" in server.paths, 60)
+        return data("/added")
+
+    home = page(
+        TEXT + "<a href=/plain>Plain</a>", ADD + "fetch('/api').then(r => r.json()).then(add)"
+    )
+    server = serve({"/": home, "/plain": html("/deep"), "/api": api})
+    settings = {"CRAWL_SETTLE_SECONDS": 90, "CRAWL_COOKIES": "session=1" if has_login else ""}
+    assert targets(crawl(server.url, settings=settings), server) == {"/", "/plain", "/added"}
+    order = [hit.path for hit in server.hits]
+    assert not has_login or order.index("/api") < order.index("/plain")
+    assert crawl.field("depth", server.url) == {"/": 0, "/plain": 1, "/added": 1, "/deep": 2}

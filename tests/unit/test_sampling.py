@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from crawlproj.reading.sampling import Group, Sampler
+from crawlproj.reading.sampling import Candidate, Group, Sampler
 from tests.support.loops import run_apart
 
 SMALL, LARGE = 10_000, 900_000
@@ -26,9 +26,11 @@ def test_a_large_page_leaves_its_turn_to_a_smaller_one(sizes, samples):
     group, rendered = Group("name", "family"), []
 
     async def arrive(number, size):
-        await sampler.consider(
-            group, size, lambda: asyncio.sleep(0, rendered.append(number)), sample=False
-        )
+        def render():
+            return asyncio.sleep(0, rendered.append(number))
+
+        page = Candidate("http://site", size, render, lambda: asyncio.sleep(0))
+        await sampler.consider(group, page, sample=False)
 
     async def crawl():
         await asyncio.gather(*(arrive(*page) for page in enumerate(sizes, 1)))
