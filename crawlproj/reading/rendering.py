@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
@@ -11,8 +11,8 @@ from scrapy.http import HtmlResponse
 from crawlproj.fetch.access import Access
 from crawlproj.fetch.handler import header
 from crawlproj.reading.login import LoginWatch
-from crawlproj.reading.parser_process import shared_sandbox
-from crawlproj.reading.sampling import Sampler
+from crawlproj.reading.parsers import Parsers
+from crawlproj.reading.sampling import Candidate, Sampler
 from crawlproj.reading.sandbox import TooCostly
 from crawlproj.runtime.refusals import Postponed
 from crawlproj.store.entries import RENDER
@@ -79,7 +79,12 @@ class Renderer:
         )
 
     async def complete(
-        self, visit: Visit, response: HtmlResponse, page: Page, markup: Markup
+        self,
+        visit: Visit,
+        response: HtmlResponse,
+        page: Page,
+        markup: Markup,
+        go_ahead: Callable[[], Awaitable[None]],
     ) -> HtmlResponse:
         """The response, after the browser if the page needs one.
 
@@ -114,7 +119,8 @@ class Renderer:
             self._waiting_bytes += weight
             try:
                 was_needed = bool(visit.stored and visit.stored["rendered"])
-                await self._sampler.consider(group, len(response.body), render, sample=was_needed)
+                candidate = Candidate(origin_of(page["url"]), len(response.body), render, go_ahead)
+                await self._sampler.consider(group, candidate, sample=was_needed)
             finally:
                 self._waiting_bytes -= weight
         if is_stub:
@@ -127,10 +133,10 @@ class Renderer:
         return result
 
     async def _has_match(self, response: HtmlResponse, selector: str) -> bool:
-        sandbox = shared_sandbox(self._run.crawler)
+        parsers = Parsers.from_crawler(self._run.crawler)
         seconds, content_type = self._run.config.parse_seconds, header(response, b"Content-Type")
         try:
-            return await sandbox.call(seconds, has_match, response.body, content_type, selector)
+            return await parsers.call(seconds, has_match, response.body, content_type, selector)
         except TooCostly:
             return True
 
