@@ -21,6 +21,7 @@ GROUPS = (
     "limits",
     "scale",
     "browser",
+    "screens",
     "design",
 )
 

@@ -14,7 +14,15 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.harness import ROOT, SCRAPY, crawl_command, database, free_port, wait_for_port
+from benchmarks.harness import (
+    ROOT,
+    SCRAPY,
+    crawl_command,
+    database,
+    free_port,
+    require,
+    wait_for_port,
+)
 from crawlproj.browser.chromium import PROGRAMS, find_chromium
 from tests.support.servers import NameServer
 
@@ -22,15 +30,21 @@ FOLDER = Path(__file__).with_name("real_applications")
 SCREENS = json.loads((FOLDER / "screens.json").read_text())
 STARTS = {"adminlte": "/index.html", "django": "/admin/", "jupyterlab": "/lab"}
 SECONDS = 60
-AGREEMENT_CLICKS = 300
+CLICKS = 300  # the budget where the result must not depend on the machine's speed
+# What is replaced in AdminLTE's pages, and by what.
+FAULTS = {
+    "a changed text": "'New Orders' 'Old Orders'",
+    "a dead button": """'data-widget="pushmenu"' ''""",
+}
 
 
 @contextmanager
-def served(name, folder):
+def served(name, folder, port=None, planted=""):
     """Yields the arguments that crawl an application."""
-    port = free_port()
+    port = port or free_port()
     server = subprocess.Popen(
         [FOLDER / "site", name, str(port)],
+        env={**os.environ, "PLANTED": planted},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
@@ -100,7 +114,7 @@ def describe(name, result, meta):
     )
 
 
-def run_exported_tests(db, uri, folder, login):
+def run_exported_tests(db, uri, folder, login="", *options):
     file = folder / f"test_{db.name}.py"
     export = [SCRAPY, "export", db.name, "--format", "playwright", "-o", file]
     subprocess.run([*export, "-s", f"MONGO_URI={uri}"], cwd=ROOT, check=True, capture_output=True)
@@ -110,11 +124,11 @@ def run_exported_tests(db, uri, folder, login):
     browser.write_text(f'#!/bin/sh\nexec {find_chromium()} --host-resolver-rules="{rules}" "$@"\n')
     browser.chmod(0o755)
     env["PATH"] = f"{folder}:{env['PATH']}"
-    command = [sys.executable, "-I", "-m", "pytest", "-q", file]
+    command = [sys.executable, "-I", "-m", "pytest", "-q", *options, file]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stdout
 
 
-def screens(folder):
+def reached(folder):
     """Each application for a minute at most, and its exported tests three times."""
     with database(folder) as (client, uri):
         for name in SCREENS:
@@ -133,12 +147,25 @@ def agreement(folder):
         for name in SCREENS:
             with served(name, folder) as arguments:
                 first, second = (
-                    explore(name, client[name + run], uri, clicks=AGREEMENT_CLICKS, **arguments)[
-                        "states"
-                    ]
+                    explore(name, client[name + run], uri, clicks=CLICKS, **arguments)["states"]
                     for run in "ab"
                 )
                 print(f"  {name:11}{len(first & second)} of {len(first | second)}", flush=True)
 
 
-CASES = [screens, agreement]
+def planted(folder):
+    """The tests exported from AdminLTE, once a fault is planted in it."""
+    port = free_port()
+    with database(folder) as (client, uri):
+        db = client.adminlte
+        with served("adminlte", folder, port) as arguments:
+            explore("adminlte", db, uri, clicks=CLICKS, **arguments)
+        for fault, replacement in FAULTS.items():
+            with served("adminlte", folder, port, replacement):
+                out = run_exported_tests(db, uri, folder, "", "-x")
+            require("1 failed" in out, f"no test fails for {fault}")
+            reason = re.search(r"^E +AssertionError: (.*)", out, re.M)[1]
+            print(f"  {fault}: {reason}", flush=True)
+
+
+CASES = [reached, agreement, planted]
