@@ -97,7 +97,7 @@ class Tab:
             "Runtime.consoleAPICalled": self._traffic.on_console,
         }.items():
             session.on(name, handler)
-        agent = agent_source(explores=self._explores)
+        agent = agent_source(self._run.options)
         tree, *_ = await asyncio.gather(
             session.send("Page.getFrameTree"),
             *(session.send(f"{domain}.enable") for domain in ("Page", "Runtime", "Fetch")),

@@ -6,19 +6,27 @@ or else `_has_more` is set and it is in MongoDB. A retired family has no control
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
+from math import inf
+
+from cachetools import LRUCache
 
 from crawlproj.states.rows import Row, RowCache
 from crawlproj.states.state_graph import Candidate, Node
 from crawlproj.store.exploration import FIRED, SAMPLED, UNREACHABLE, WAITING, ExplorationTables
 
-# The agent gives a candidate a tier from 0, for a link to a new page, to 4. From _OPENER_TIER on,
+# The agent gives a candidate a tier from 0, for a link to a new page, to 4. From OPENER_TIER on,
 # a control drops a tier for each event that it takes to reveal, so exploring goes breadth first.
-_OPENER_TIER = 2
-_TIER_STEPS = {2: 0, 3: 1, 4: 3}
+OPENER_TIER = 2
+_TIER_STEPS = {2: 0, 3: 2, 4: 4}
 _REPEAT_TIER = 10  # a family's controls after its first
 _LINKS_FIRST = 200  # further links queue with the buttons, which endless pages would starve
+_PLAIN_TIER = 3
+_MOST_PROMOTED = 12
+_DULL_TRIES = 3
+_GROUPS_REMEMBERED = 2000
 _MOST_WAITING = 10_000
 _MOST_EFFECTS = 50
 _MOST_MISSES = 3
@@ -45,7 +53,7 @@ class Control(Row):
     @property
     def near_tier(self) -> int:
         """The last tier that is worth firing on the spot, while this control is the best of all."""
-        return self.tier + (_OPENER_TIER <= self.tier < _REPEAT_TIER - 1)
+        return self.tier + (OPENER_TIER <= self.tier < _REPEAT_TIER - 1)
 
 
 @dataclass(eq=False)
@@ -74,6 +82,7 @@ class Controls:
         self._waiting: list[dict[str, Control]] = [{} for _ in range(_REPEAT_TIER + 1)]
         self._has_more = False
         self._links = 0
+        self._dull_tries: LRUCache[str, float] = LRUCache(_GROUPS_REMEMBERED)
 
     async def open(self) -> None:
         await self.controls.open()
@@ -116,7 +125,7 @@ class Controls:
         """Queue a new state's controls. Returns whether any is of a new family."""
         controls = await self.controls.get_many(node.by_control)
         families = await self.families.get_many({each.family for each in node.candidates})
-        known = set(families)
+        known, neighbours = set(families), Counter[str]()
         for candidate in node.candidates:
             if control := controls.get(candidate.control):
                 self._offer_again(control, node, families.get(control.family))
@@ -124,7 +133,10 @@ class Controls:
                 if candidate.family not in families:
                     family = self.families.add(Family(candidate.family, candidate.is_row))
                     families[family.name] = family
-                tier = self._tier_of(candidate, families[candidate.family], level)
+                # A few of many plain neighbours show what they do, so the rest can wait.
+                neighbours[candidate.group] += candidate.tier == _PLAIN_TIER
+                wait = level + (neighbours[candidate.group] > _DULL_TRIES)
+                tier = self._tier_of(candidate, families[candidate.family], wait)
                 event, order = candidate.key.partition(" ")[0], self.controls.count
                 facts = (candidate.family, event, candidate.label, tier, level, order)
                 control = Control(candidate.control, *facts, node.name, node.depth)
@@ -139,9 +151,9 @@ class Controls:
         family.members += 1
         self.families.touch(family)
         self._links += candidate.tier == 0
-        if candidate.tier < _OPENER_TIER and self._links <= _LINKS_FIRST:
+        if candidate.tier < OPENER_TIER and self._links <= _LINKS_FIRST:
             return candidate.tier
-        return min(_OPENER_TIER + _TIER_STEPS.get(candidate.tier, 1) + level, _REPEAT_TIER - 1)
+        return min(OPENER_TIER + _TIER_STEPS.get(candidate.tier, 2) + level, _REPEAT_TIER - 1)
 
     async def level_after(self, candidate: Candidate | None) -> int:
         """The level of the controls that a candidate reveals."""
@@ -198,3 +210,27 @@ class Controls:
             for tier in self._waiting:
                 for other in [other for other in tier.values() if other.family == family.name]:
                     self._set_status(other, SAMPLED)
+
+    def note_yield(self, source: Node, fired: Candidate, *, is_rich: bool, is_dull: bool) -> None:
+        """Neighbours do alike, so they move up after a find, and back after a few duds."""
+        dull_tries = -inf if is_rich else self._dull_tries.get(fired.group, 0) + is_dull
+        self._dull_tries[fired.group] = dull_tries
+        if not is_rich and dull_tries < _DULL_TRIES:
+            return
+        neighbours = [
+            control
+            for control in self.waiting_in(source)
+            if source.by_control[control.name].group == fired.group
+        ]
+        if is_rich:
+            # The deeper they lie the less they gain, or an endless tree would starve all else.
+            for control in neighbours[:_MOST_PROMOTED]:
+                self._move(control, min(control.tier, max(OPENER_TIER, control.level)))
+        elif fired.tier >= _PLAIN_TIER:
+            for control in neighbours:
+                self._move(control, max(control.tier, _REPEAT_TIER - 1))
+
+    def _move(self, control: Control, tier: int) -> None:
+        if tier != control.tier and self.claim(control.name):
+            control.tier = tier
+            self.release(control)

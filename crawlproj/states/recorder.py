@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from crawlproj.store.connection import Document
 
 _MAX_GROWTH = 3
+_NUMBER = re.compile(r"\d+")
 _LINES_REMEMBERED = 50_000
 
 
@@ -90,13 +92,15 @@ class StateRecorder:
         fired = source.by_key.get(key) if source else None
         cause = Cause()
         if source:
-            effect = walker.screen.get("effect", {"lines": 0, "replaces": False})
+            effect = walker.screen.get("effect", {"lines": 0, "firstLine": "", "replaces": False})
             label, is_row = (fired.label, fired.is_row) if fired else ("", False)
-            cause = Cause(source.screen, label, is_row, effect["lines"], effect["replaces"])
-        screen = screen_of(details["place"], details["title"], cause)
+            brought = effect["lines"], effect["firstLine"], effect["replaces"]
+            cause = Cause(source.screen, label, is_row, *brought)
+        screen = screen_of(details["place"], details["title"], details["lines"], cause)
         lines, growth = len(details["lines"]), ("", 0)
         if source and fired and screen.id == source.screen.id and lines > source.lines:
-            growth = fired.label, 1 + (source.growth[1] if source.growth[0] == fired.label else 0)
+            words = _NUMBER.sub("#", fired.label)
+            growth = words, 1 + (source.growth[1] if source.growth[0] == words else 0)
         if self._options.explore == "all":
             candidates = [
                 each._replace(control=f"{name} {each.key}", family=f"{name} {each.key}", tier=0)

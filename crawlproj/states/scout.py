@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import TYPE_CHECKING
 
 from crawlproj.browser.tab import TabLost
-from crawlproj.states.controls import TO_SCREEN, Control
+from crawlproj.states.controls import OPENER_TIER, TO_SCREEN, Control
 from crawlproj.states.recorder import Arrival
 from crawlproj.states.state_graph import Node, Step
 from crawlproj.states.trail import Trail
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from crawlproj.store.connection import Document
 
 _FEW_CONTROLS = 12
+_RECORD = re.compile(r"/\d+\b|\?.*")
 # A walk ends at about this length, since a test that is run alone replays its walk so far.
 _WALK_EVENTS = 40
 
@@ -48,6 +50,9 @@ class Scout:
                 await self._fire(key)
             else:
                 await self._take_back()
+        elif key := await self._opener_of(goal, node):
+            await self._fire(key)
+            await self._fire_first_here(goal, is_sought=False)
         elif waiting := self._controls.waiting_in(node, goal.near_tier):
             await self._fire(node.by_control[waiting[0].name].key)
         elif path := await self._graph.path_nearby(
@@ -58,6 +63,19 @@ class Scout:
         else:
             await self._start_again_for(goal)
         return True
+
+    async def _opener_of(self, goal: Control, node: Node) -> str | None:
+        """The key here of the menu or tab that revealed a control, which saves loading the page."""
+        home = None if goal.name in node.by_control else await self._graph.get(goal.home)
+        if not (home and home.way_in) or home.needs_whole_route or node.is_stuck:
+            return None
+        source = await self._graph.get(home.way_in[0])
+        opener = source and source.by_key.get(home.way_in[1])
+        if not (opener and opener.tier == OPENER_TIER and opener.control in node.by_control):
+            return None
+        key = node.by_control[opener.control].key
+        known = await self._graph.get(node.exits[key]) if key in node.exits else home
+        return key if known and goal.name in known.by_control else None
 
     async def _take_back(self) -> bool:
         if self._node is None or self._trail.last is None:
@@ -78,6 +96,8 @@ class Scout:
         assert change is not None
         before = change.source.by_control
         waiting = [each for each in self._controls.waiting_in(node) if each.name not in before]
+        if change.source.depth:  # closing a layer only uncovers what the seed offers
+            waiting = [control for control in waiting if control.level]
         # Coming back costs more than it saves for a few that are not much deeper than the best.
         is_few = len(waiting) <= _FEW_CONTROLS
         is_one_way = change.source.screen.page != node.screen.page
@@ -222,6 +242,10 @@ class Scout:
             self._walks.extend(self._walk, transition, is_test=control is not None)
         if control:
             await self._controls.note_fired(control, *self._effects(source, arrival.node))
+            is_rich = arrival.has_new_text and arrival.has_new_family
+            self._controls.note_yield(
+                source, source.by_key[step.key], is_rich=is_rich, is_dull=not arrival.has_new_text
+            )
         self._node = arrival.node
         self._note_change(step, event, arrival, taking_back)
 
@@ -243,7 +267,10 @@ class Scout:
         shape = f"{effect.get('shape')} {list(map(bool, notes))}"
         if target.screen.page != source.screen.page:
             return TO_SCREEN + target.screen.id.hex(), shape
-        content = json.dumps([effect.get("content"), notes, self._walker.tab.paths_asked])
+        # Deleting one record is what deleting another is.
+        held = [_RECORD.sub("", each["url"]) for each in scene.blocked]
+        asked = held or self._walker.tab.paths_asked
+        content = json.dumps([effect.get("content"), scene.errors, asked])
         return guid(content).hex(), shape
 
     def _note_change(self, step: Step, event: Document, arrival: Arrival, taking_back: int) -> None:

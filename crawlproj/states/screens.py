@@ -32,16 +32,19 @@ class Cause(NamedTuple):
     label: str = ""
     is_row: bool = False
     new_lines: int = 0
+    first_new_line: str = ""
     replaces_text: bool = True
 
 
-def screen_of(place: Document, title: str, cause: Cause) -> Screen:
+def screen_of(place: Document, title: str, lines: list[str], cause: Cause) -> Screen:
     """`place` is the agent's account of a state."""
     route, heading, before = place["route"], _COUNT.sub("", place["heading"]), cause.before
     panels = [" ".join(panel) for panel in place["panels"]]
     # A fold may put itself into the URL, but a new page takes the place of the old one's text.
     if before and before.heading == heading and (before.route == route or not cause.replaces_text):
         page, page_name, usual = before.page, before.page_name, before.usual_panels
+        if not heading and not place["overlay"]:
+            panels += _unmarked_panels(lines, before, cause)
         panel = _panel_of(panels, before, cause.new_lines)
     else:
         page, page_name = _page_of(route, heading, title, cause)
@@ -74,6 +77,13 @@ def _page_of(route: str, heading: str, title: str, cause: Cause) -> tuple[str, s
         return f"{route} {heading}", name
     general = name.partition(": ")[0]
     return (route if cause.is_row else f"{route} {heading.partition(': ')[0]}"), general
+
+
+def _unmarked_panels(lines: list[str], before: Screen, cause: Cause) -> list[str]:
+    """On a page without a heading, a panel is known by the first line of text that it brought."""
+    kind, _, words = before.panel.partition(" ")
+    still_open = [before.panel] if kind == "text" and words in lines else []
+    return still_open + [f"text {cause.first_new_line}"] * bool(cause.first_new_line)
 
 
 def _panel_of(panels: list[str], before: Screen, new_lines: int) -> str:

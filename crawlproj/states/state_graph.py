@@ -27,6 +27,7 @@ class Candidate(NamedTuple):
     key: str  # the event and its element's place in this state
     control: str
     family: str
+    group: str  # shared by neighbours that look alike, such as the entries of a menu
     tier: int
     is_row: bool
     label: str

@@ -62,6 +62,8 @@ def shown(crawl, name):
         ("toast", ["t"], 4),
         ("rows", ["About Order 1", "Orders"], 4),
         ("times-and-ignored", ["t"], 1),
+        ("tip-of-the-day", ["About", "Editor", "Help"], 3),
+        ("unmarked-panel", ["Studio", "Studio: Preferences"], 3),
     ],
 )
 def test_screens_are_what_a_person_would_count(crawled, name, screens, most_states):
@@ -82,6 +84,7 @@ def test_screens_are_what_a_person_would_count(crawled, name, screens, most_stat
         ("generated-ids", ["Menu"]),
         ("hidden-state", ["Details"]),
         ("save-on-load", ["Started"]),
+        ("unmarked-panel", ["Align right"]),
     ],
 )
 def test_each_kind_of_event_finds_its_screen(crawled, name, texts):
@@ -96,7 +99,8 @@ def test_an_independent_control_is_tried_once_and_taken_back(crawled):
 
 def test_a_real_pointer_is_used_only_where_needed_and_rests_on_nothing(crawled):
     trusted = crawled.db.transitions.find({"steps.trusted": True})
-    assert [each["element"]["text"] for each in trusted] == ["Guarded"]
+    # A style sheet's :hover answers only to a real pointer.
+    assert sorted(each["element"]["text"] for each in trusted) == ["Arrange", "Guarded"]
     assert "by accident" not in shown(crawled, "trusted-only")
 
 

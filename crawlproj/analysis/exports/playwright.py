@@ -125,7 +125,7 @@ def _settings(subject: Subject, flow: Flow) -> Document:
         "arguments": [blink_settings(images=options.screenshots)],
         "context": CONTEXT_OPTIONS,
         "settings": agent_settings(options, []),
-        "agent": agent_source(explores=True),
+        "agent": agent_source(options),
     }
 
 

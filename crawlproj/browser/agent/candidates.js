@@ -27,16 +27,18 @@ function reachability() {
     (!layer || layer.contains(element) || sheet.contains(element) || element.getRootNode() !== document || isAbove(element));
 }
 
-// Menus that a style sheet alone shows on hover, as pairs of selectors.
+// Menus that a style sheet alone shows on hover: for each element, the pairs of selectors that it owns.
 function hoverMenus() {
-  const menus = [];
+  const menus = new Map();
   const read = (rules) => {
     for (const rule of rules) {
       if (rule.cssRules?.length) read(rule.cssRules);
       if (!rule.style?.display && !rule.style?.visibility) continue;
       for (const selector of rule.selectorText?.split(",") ?? []) {
         const [owner, inner] = selector.split(":hover");
-        if (inner?.trim()) menus.push({ owner, menu: owner + inner });
+        for (const element of inner?.trim() ? allMatching(owner) : []) {
+          menus.set(element, [...(menus.get(element) ?? []), { owner, menu: owner + inner }]);
+        }
       }
     }
   };
@@ -143,9 +145,14 @@ function candidatesOf(tree, avoid) {
       clickable: (inherited.clickable || events.length > 0) && getComputedStyle(element).cursor === "pointer",
     };
     node.children.forEach((child, index) => visit(child, node, `${path}.${index}`, passed, hoverOwner));
-    for (const { owner, menu } of menus.filter(({ owner }) => matches(element, owner))) {
+    for (const { owner, menu } of menus.get(element) ?? []) {
       const isMenu = (part) => matches(part, menu) && !isShown(part) && !part.parentElement.closest("a[href], button");
       const hidden = [...element.querySelectorAll("*")].filter(isMenu);
+      // A real pointer shows a list of entries as a user sees it.
+      const isList = hidden.some((part) => part.querySelectorAll("li").length > 1);
+      if (isList && !hoverOwner && !found.some(({ key }) => key === `hover ${path}`) && isReachable(element)) {
+        add(node, path, "hover", { opensMenu: true });
+      }
       hidden.forEach((part, index) => visit(bareTree(part), node, `${path}.${owner}${index}`, passed, hoverOwner ?? element));
     }
   };

@@ -3,14 +3,7 @@
 
 const LONG_LIST = 12; // fewer like siblings are more likely a menu, whose entries all differ
 const ROW = "tr, [role=row], [role=gridcell], [role=option]";
-const MENU = `${NAVIGATION}, [role=menu], [role=tablist], [role=toolbar]`;
-const OPENER = "summary, [aria-expanded=false], [aria-haspopup], [role=tab], [role^=menuitem]";
 const NEARBY_LINES = 3;
-// The order of trying: what most likely leads to a new screen comes first.
-const TIERS = { link: 0, hidesLinks: 1, opener: 2, plain: 3, unlikely: 4 };
-
-// Some pages put a tab's panel inside its list of tabs.
-const isInMenu = (element) => element.closest(`${MENU}, [role=tabpanel]`)?.matches(MENU);
 
 // The URL that a link loads. One that stays on its page is a button by another name.
 function destinationOf(element) {
@@ -82,17 +75,7 @@ function looksOf(element) {
   return `${element.classList[0]} ${element.type} ${drawing}`;
 }
 
-function tierOf({ target, event }, url) {
-  if (event === "hover" || event === "focus" || (url && url.host !== location.host)) return TIERS.unlikely;
-  if (event !== "click") return TIERS.plain;
-  if (url) return TIERS.link;
-  const beside = target.matches("summary") ? target.parentElement : target.nextElementSibling;
-  const links = beside ? [...beside.querySelectorAll("a[href]")].slice(0, 20) : [];
-  if (links.some((link) => destinationOf(link) && !isShown(link))) return TIERS.hidesLinks;
-  return target.matches(OPENER) || isInMenu(target) ? TIERS.opener : TIERS.plain;
-}
-
-function identify(candidate, screenName, labelsByKind) {
+function identify(candidate, screenName, labelsByKind, echoes) {
   const { node, target, event, option } = candidate;
   if (!target) {
     const kind = event === "wait" ? `wait ${heldTimers().at(-1)?.signature}` : candidate.key;
@@ -102,7 +85,8 @@ function identify(candidate, screenName, labelsByKind) {
   const url = event === "click" ? destinationOf(target) : null;
   const { path, isInLongList, context } = settingOf(node);
   const isListed = isInLongList && !isInMenu(target);
-  const facts = { label, tier: tierOf(candidate, url), isLink: Boolean(url), isRow: true };
+  const tier = echoes.has(candidate) && !url ? TIERS.unlikely : tierOf(candidate, url);
+  const facts = { label, tier, isLink: Boolean(url), isRow: true, path };
   if (url) {
     const { kind, instance } = identifyLink(url);
     if (url.host !== location.host) return { ...facts, kind: url.host, instance };
@@ -114,7 +98,7 @@ function identify(candidate, screenName, labelsByKind) {
   if (event === "focus" || (event !== "click" && event !== "submit" && target.matches(CLICKABLE) && !target.matches(ITEM))) {
     return { ...facts, kind: `${event} ${target.classList[0]} ${target.type} ${target.readOnly}`, instance: label, tier: TIERS.unlikely };
   }
-  const isAlike = event === "hover" || (ON_ITEMS.includes(event) && target.matches(ITEM));
+  const isAlike = (event === "hover" && !candidate.opensMenu) || (ON_ITEMS.includes(event) && target.matches(ITEM));
   if (option !== undefined) return { ...facts, kind: `select ${path} ${labelOf(target)}`, instance: label };
   if (isListed || isJump || isAlike || target.closest(ROW)) {
     // Each column of a table, and each button of a row, is a family of its own.
@@ -138,10 +122,12 @@ function controlsOf(tree, candidates, screenName) {
   readSurroundings(tree, new Set(candidates.map(({ node }) => node)));
   const labelsByKind = new Map();
   const twins = new Map();
+  const echoes = echoesAmong(candidates);
   return candidates.map((candidate) => {
-    const { kind, instance, label, isRow, isLink, tier } = identify(candidate, screenName, labelsByKind);
+    const { kind, instance, label, isRow, isLink, tier, path } = identify(candidate, screenName, labelsByKind, echoes);
     const name = isLink ? instance : `${kind}\n${instance}`;
     twins.set(name, isLink ? 0 : (twins.get(name) ?? -1) + 1);
-    return [candidate.key, digest(`${name}\n${twins.get(name)}`), digest(kind), tier, isRow, label.slice(0, 80).toWellFormed()];
+    const ids = [`${name}\n${twins.get(name)}`, kind, `${candidate.event} ${path} ${candidate.target?.classList[0]}`].map(digest);
+    return [candidate.key, ...ids, tier, isRow, label.slice(0, 80).toWellFormed()];
   });
 }

@@ -47,6 +47,7 @@ function effectOf(before, after) {
   const outlines = marks.map((mark) => mark.match(/^<\S+/)[0]);
   return {
     lines: lines.length,
+    firstLine: clean(lines.find((line) => !before?.lines.includes(line)) ?? "", 200),
     replaces: !before || (lines.length > 0 && added(after.lines, before.lines).length > 0),
     shape: summary(outlines),
     content: summary([...outlines, ...lines.map(unnumbered)]),

@@ -99,3 +99,11 @@ function matches(element, selector) {
     return false;
   }
 }
+
+function allMatching(selector) {
+  try {
+    return document.querySelectorAll(selector);
+  } catch {
+    return [];
+  }
+}
