@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from crawlproj.browser.tab import TabLost
+from crawlproj.states.controls import OPENER_TIER
 from crawlproj.states.scout import Scout
 from crawlproj.states.verifier import Verifier
 
@@ -63,8 +65,15 @@ class Explorer:
                 if self._scouts and self._session.chromium.has_free_tab:
                     self._add_tab()
 
+    @property
+    def _is_time_to_verify(self) -> bool:
+        """Under a time limit, verifying waits only for the links and menus, which find the most."""
+        goal = self._progress.controls.next
+        is_past_the_best = goal is not None and goal.tier > OPENER_TIER + 1
+        return monotonic() > self._verify_from or (self._verify_from < inf and is_past_the_best)
+
     def _add_tab(self) -> None:
-        if monotonic() > self._verify_from and not self._verifiers:
+        if not self._verifiers and self._is_time_to_verify:
             self._start(self._verifiers, self._verify)
         elif self._slow_moves and self._progress.controls.next:
             self._slow_moves = 0

@@ -4,7 +4,7 @@ from crawlproj.browser.injection import agent_source
 from crawlproj.config.options import Options
 from tests.support.apps import page, texts
 
-SHOW = """const show = name => { $('pane').innerHTML = `<h1>${name}</h1><p>About ${name}` };
+SHOW = """const show = name => { $('pane').innerHTML = `<p>About ${name}` };
 const toggle = () => { $('menu').hidden = !$('menu').hidden };"""
 ENTRIES = ("Import", "Export", "Search", "Settings")
 
@@ -19,7 +19,8 @@ def editor():
     entries = "".join(f"<li onclick=\"toggle(); show('{name}')\">{name}" for name in ENTRIES)
     menu = f"<ul id=menu class=main-menu hidden>{entries}</ul>"
     opener = "<div class=toolbar><span onclick=toggle()>Menu</span></div>"
-    return page(f"<section>{tools}</section>{opener}{menu}<main id=pane></main>", SHOW)
+    intro = "<h1>Editor</h1><p>Draw<p>Paint<p>Print</p>"
+    return page(f"{intro}<section>{tools}</section>{opener}{menu}<main id=pane></main>", SHOW)
 
 
 def test_a_menu_comes_before_plain_controls_and_is_reopened_without_a_reset(crawl, serve):

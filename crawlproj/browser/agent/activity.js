@@ -26,6 +26,7 @@ observe(document);
 for (const type of ["change", "toggle", "hashchange", "focusin", "focusout", "animationend"]) {
   addEventListener(type, () => changes++, true);
 }
+for (const type of ["mouseover", "mouseout"]) addEventListener(type, (event) => event.isTrusted && changes++, true);
 
 function wrap(owner, name, replacement) {
   const original = owner?.[name];

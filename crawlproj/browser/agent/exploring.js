@@ -67,13 +67,13 @@ async function resolveFresh(steps) {
 }
 
 // Where a real pointer reaches an element, in the top window's coordinates.
-function pointAt(element) {
+function pointAt({ element, action }) {
   element.scrollIntoViewIfNeeded?.();
   const box = element.getBoundingClientRect();
   const point = { x: box.x + box.width / 2, y: box.y + box.height / 2 };
   const hit = element.getRootNode().elementFromPoint(point.x, point.y);
   // A real click on a container would land on a control inside it, perhaps on one to avoid.
-  const inner = hit?.closest(`a, input, select, label, ${CLICKABLE}`);
+  const inner = action !== "hover" && hit?.closest(`a, input, select, label, ${CLICKABLE}`);
   if (!element.contains(hit) || (avoided && hit.closest(avoided)) || (inner && !inner.contains(element))) return null;
   for (let frame = element.ownerDocument.defaultView.frameElement; frame; frame = frame.ownerDocument.defaultView.frameElement) {
     point.x += frame.getBoundingClientRect().x + frame.clientLeft;
@@ -153,7 +153,7 @@ Object.assign(calls, {
   // Prepares for a step that the browser itself is to send.
   async aim({ steps, known }) {
     const [step] = (known?.startsWith(documentId) && (await resolveFresh(steps))) || [];
-    const aim = step && (step.element ? pointAt(step.element) : keyEventOf(step.value));
+    const aim = step && (step.element ? pointAt(step) : keyEventOf(step.value));
     if (!aim) return { missing: true };
     beginEvent(step.element);
     lastEvent.undo = [restoreFocus.bind(null, focused())];
