@@ -1,3 +1,3 @@
 """Maps websites into MongoDB."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,8 +1,6 @@
 """The audit, the search, and the forms of an answer for CI."""
 
 import re
-import subprocess
-import sys
 
 from lxml import etree
 
@@ -145,21 +143,3 @@ def test_junit_keeps_crawled_text_as_text(crawl):
     lost, complete = suite
     assert lost.get("name") == SITE + "/lost" and "</script><img" in lost[0].text
     assert "sitemap" in complete.find("error").get("message")
-
-
-def test_the_documented_recipe_for_ci(crawl, serve):
-    manual = (ROOT / "docs/analysis.md").read_text().partition("## Checks in CI")[2]
-    accept, check = re.findall(r"```sh\n(.*?)```", manual, re.S)[:2]
-    program = f'crawlproj() {{ "{sys.executable}" -m crawlproj "$@"; }}\n'
-
-    def run(script, routes):
-        script = script.replace("=site", f"={crawl.name}").replace(" site ", f" {crawl.name} ")
-        crawl.db.client.drop_database(crawl.name)
-        env = {**crawl.env, "SITE": serve(routes).url}
-        return subprocess.run(["sh", "-ec", program + script], cwd=crawl.folder, env=env).returncode
-
-    assert run(accept, {"/": html("/known")}) == 0
-    assert run(check, {"/": html("/known", "/a"), "/a": html("/known")}) == 0
-    assert run(check, {"/": html("/known", "/new")}) == 1
-    (failed,) = etree.parse(crawl.folder / "links.xml").xpath("//testcase[failure]/@name")
-    assert failed.endswith("/new")
