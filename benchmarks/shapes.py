@@ -99,21 +99,19 @@ def documentation(root, start):
         seed = f"http://127.0.0.1:{port}/{start}"
         crawlers = {
             "stock Scrapy": lambda: crawl_stock(seed),
-            "crawlproj, render=auto": lambda: crawl_embedded(seed, settings),
             "crawlproj, render=never": lambda: crawl_embedded(seed, settings, render="never"),
+            "crawlproj": lambda: crawl_embedded(seed, settings),
         }
         runs = {name: [] for name in crawlers}
         for name, crawler in [*crawlers.items()] * 3:
             run, pages = crawler()
             runs[name].append(run)
             note(pages)
-        ways = crawl_each_way(
-            "links", lambda db: note(db.pages.find()), settings, seeds=seed, render="never"
-        )
+        ways = crawl_each_way("links", lambda db: note(db.pages.find()), settings, seeds=seed)
     require(len(found) == 1, "other pages than the baseline's")
     print(f"  {len(found.pop()):,} pages, the median of three rounds")
     report({name: median(rounds) for name, rounds in runs.items()})
-    report_ways(ways, "render=never")
+    report_ways(ways)
 
 
 def python_doc(folder):
@@ -126,10 +124,15 @@ def git_doc(folder):
     documentation("git-doc", "git.html")
 
 
+def sqlite_doc(folder):
+    """Debian's sqlite3-doc: small pages with scripts."""
+    documentation("sqlite3", "index.html")
+
+
 def postgresql_doc(folder):
     """Debian's postgresql-doc-15."""
     documentation("postgresql-doc-15/html", "index.html")
 
 
 CASES = [one_page, many_pages, large_pages, chain, latency, https_gzip, many_hosts, bodies]
-CASES += [python_doc, git_doc, postgresql_doc]
+CASES += [python_doc, sqlite_doc, git_doc, postgresql_doc]
