@@ -45,6 +45,10 @@ class Walker:
         await self.tab.load(url, self.scene)
         await self._rest_pointer()
         await self._read()
+        if self.screen.get("isHovered"):  # Chromium drops input that comes before a page is drawn
+            await self.tab.send_input([REST_POINTER])
+            self.screen = {}
+            await self._read()
         self.has_loaded = True
 
     async def find_noise(self) -> list[Document]:

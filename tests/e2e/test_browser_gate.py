@@ -163,7 +163,7 @@ def test_exported_tests_change_nothing(crawl, application):
 def test_permit_and_writes_allow(crawl, application):
     crawl(application.url, spider="states", permit="/post$", clicks=4)
     assert "/post" in application.paths and "/put" not in application.paths
-    crawl(application.url, spider="states", writes="allow", clicks=10)
+    crawl(application.url, spider="states", writes="allow")
     assert "/worker.js" in application.paths and "write" in application.received
 
 

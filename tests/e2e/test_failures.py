@@ -32,7 +32,7 @@ def test_passing_failures_are_retried_with_growing_waits(crawl, serve):
         "/missing": (404, None),
         "/garbage": (None, "malformed response"),
     }
-    first, second = gaps(server.hits_of("/broken"))
+    first, second, *_ = gaps(server.hits_of("/broken"))  # more, since /flaky has recovered
     assert (first >= 0.3, second >= 0.6, server.paths["/missing"]) == (True, True, 1)
 
 

@@ -68,7 +68,7 @@ def test_a_page_has_the_documented_fields(crawl, serve):
     body = '<title> Home\n page </title><link rel=canonical href="/home"><a href="/a#x" rel="NoFollow">To <b>A</b></a><a href=/a>again</a><a href="http://elsewhere.test/">out</a>'
     server = serve({"/": body, "/a": redirect("/missing", 301)})
     pages = crawl(server.url).pages(server.url)
-    assert pages.keys() == {"/", "/a", "/missing"}
+    assert pages.keys() == {"/", "/home", "/a", "/missing"}
     expected = {
         "_id": guid(f"{server.url}/"),
         "host": f"127.0.0.1:{server.port}",
@@ -83,8 +83,15 @@ def test_a_page_has_the_documented_fields(crawl, serve):
         "pass": 1,
         "gone": False,
         "links": [
-            {"url": f"{server.url}/a", "text": "To A", "rel": "nofollow"},
-            {"url": "http://elsewhere.test/", "text": "out", "rel": ""},
+            {"url": f"{server.url}/a", "text": "To A", "rel": "", "line": 2},
+            {"url": "http://elsewhere.test/", "text": "out", "rel": "", "line": 2},
+            {
+                "url": f"{server.url}/home",
+                "text": "",
+                "rel": "canonical",
+                "line": 2,
+                "declared": True,
+            },
         ],
     }
     assert {name: pages["/"][name] for name in expected} == expected

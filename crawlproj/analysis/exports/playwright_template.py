@@ -181,6 +181,8 @@ class Screen:
                 lines = list(difflib.unified_diff(*sides, lineterm=""))[2:60]  # type: ignore[misc]
                 changes = "\n".join(repr(line[:300])[1:-1] for line in lines)
                 raise AssertionError(f"{when}: not {expected['screen']!r} as crawled\n{changes}")
+            if screen.get("isHovered") and not self._holds_pointer:
+                await self._session.send(*REST_POINTER)  # a page that is not drawn yet drops input
             await asyncio.sleep(0.02)
 
     async def follow(self, transition: Data) -> None:

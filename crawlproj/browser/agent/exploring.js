@@ -173,6 +173,7 @@ Object.assign(calls, {
     }
     const { description } = current;
     const answer = { url: location.href, version: version(), password: showsPassword(), loaded: document.readyState === "complete" };
+    answer.isHovered = document.documentElement?.matches(":hover");
     if (withText) return { ...answer, text: clean(unmaskedText(), limit) };
     if (known === answer.version) return { ...answer, wasIgnored };
     const isStillThere = description.elements.includes(event?.toggler);
