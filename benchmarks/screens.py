@@ -136,7 +136,9 @@ def reached(folder):
                 db = client[name]
                 result = explore(name, db, uri, time_limit=SECONDS, **arguments)
                 print(describe(name, result, db.meta.find_one()), flush=True)
-                for _ in range(3):
+                coverage = db.meta.find_one()["coverage"]
+                print(f"{'':13}{coverage['screens']} screens by its own count", flush=True)
+                for _ in range(3 if coverage["tests"] else 0):
                     out = run_exported_tests(db, uri, folder, arguments.get("storage_state", ""))
                     print(f"{'':13}{out.splitlines()[-1]}", flush=True)
 

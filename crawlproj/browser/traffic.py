@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from base64 import b64decode, b64encode
 from collections.abc import Coroutine
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from crawlproj.browser import sockets
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from scrapy.http import Response
 
 _SOCKET_REPLY_SECONDS = 0.15
+_SLOW_ANSWER_SECONDS = 0.15
 
 
 class Traffic:
@@ -27,7 +29,8 @@ class Traffic:
         self._settling = settling
         self._tasks: set[asyncio.Task[None]] = set()
         self.scene: Scene | None = None  # without one, every request is aborted
-        self.server_seconds = 0.0  # how long the latest requests for pages and data took
+        self.server_seconds = 0.0  # spent waiting for slow answers with pages and data
+        self._answered_at = 0.0
 
     def stop(self) -> None:
         self.scene = None
@@ -55,8 +58,7 @@ class Traffic:
         asked = Asked(kind, request["method"], request["url"], request["headers"], body, is_main)
         response = await self._relay.answer(scene, asked) if scene else None
         if response is not None and kind in ("Document", "XHR", "Fetch") and response.request:
-            seconds = response.meta.get("download_latency", 0.0)
-            self.server_seconds += (seconds - self.server_seconds) / 4
+            self._note_wait(response.meta.get("download_latency", 0.0))
         if scene and asked.held and self._explores and kind in ("XHR", "Fetch"):
             answer = held_answer(event, is_loading=not scene.acting)
             await session.send("Fetch.fulfillRequest", answer)
@@ -69,6 +71,12 @@ class Traffic:
             await session.send(
                 "Fetch.fulfillRequest", {"requestId": event["requestId"], **_fulfilment(response)}
             )
+
+    def _note_wait(self, seconds: float) -> None:
+        if seconds > _SLOW_ANSWER_SECONDS:
+            now = monotonic()
+            self.server_seconds += min(seconds, now - self._answered_at)  # requests overlap
+            self._answered_at = now
 
     def on_exception(self, event: Event) -> None:
         details = event["exceptionDetails"]
@@ -116,11 +124,13 @@ class Traffic:
 
 
 def _fulfilment(response: Response) -> Event:
+    # A page may show its headers, so a length stays where it still describes the body.
+    is_as_sent = response.headers.get("Content-Length") == b"%d" % len(response.body)
     lines = (
         name + b": " + value
         for name, values in response.headers.items()
         for value in values
-        if name not in TRANSPORT_HEADERS
+        if name not in TRANSPORT_HEADERS or (is_as_sent and name == b"Content-Length")
     )
     return {
         "responseCode": response.status,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from crawlproj.states.walker import Walker
 
 # One tab explores in the same order each time, so others join only if it mostly waits.
-_SLOW_SERVER_SECONDS = 0.15
+_WAITING_SHARE = 0.5
 _VERIFYING_TABS = 2
 _CHECK_SECONDS = 0.1
 
@@ -33,7 +33,7 @@ class Explorer:
         self._scouts: set[asyncio.Task[None]] = set()
         self._verifiers: set[asyncio.Task[None]] = set()
         self._saved_at = monotonic()
-        self._slow_moves = 0
+        self._moving_seconds = self._server_seconds = 0.0  # since the last scout joined
 
     async def explore(self) -> None:
         await self._progress.open()
@@ -72,11 +72,18 @@ class Explorer:
         is_past_the_best = goal is not None and goal.tier > OPENER_TIER + 1
         return monotonic() > self._verify_from or (self._verify_from < inf and is_past_the_best)
 
+    @property
+    def _wants_a_scout(self) -> bool:
+        """Under a time limit, the last tab is kept for verifying."""
+        has_room = self._verify_from == inf or len(self._scouts) + 1 < self._session.most_tabs
+        mostly_waits = self._server_seconds > _WAITING_SHARE * self._moving_seconds
+        return has_room and mostly_waits and self._progress.controls.next is not None
+
     def _add_tab(self) -> None:
         if not self._verifiers and self._is_time_to_verify:
             self._start(self._verifiers, self._verify)
-        elif self._slow_moves and self._progress.controls.next:
-            self._slow_moves = 0
+        elif self._wants_a_scout:
+            self._moving_seconds = self._server_seconds = 0.0
             self._start(self._scouts, self._scout)
 
     def _start(
@@ -109,14 +116,21 @@ class Explorer:
                     await self._progress.save()
                 if controls.must_refill:
                     await controls.refill(session.being_fired)
-                elif await scout.move():
-                    self._slow_moves += walker.tab.server_seconds > _SLOW_SERVER_SECONDS
+                elif await self._move(scout, walker):
+                    continue
                 elif session.being_fired:
                     await asyncio.sleep(0.05)  # another tab may yet find more
                 else:
                     return
         finally:
             scout.leave()
+
+    async def _move(self, scout: Scout, walker: Walker) -> bool:
+        began, waited = monotonic(), walker.tab.server_seconds
+        has_moved = await scout.move()
+        self._moving_seconds += monotonic() - began
+        self._server_seconds += walker.tab.server_seconds - waited
+        return has_moved
 
     async def _verify(self, walker: Walker) -> None:
         verifier = Verifier(self._session, walker)

@@ -48,6 +48,7 @@ class Session:
         self._count = outlet.count
         self._noise: list[Document] | None = None
         self.chromium = Chromium.from_crawler(run.crawler)
+        self.most_tabs = run.config.tabs
         self.seed_url = seed.entry.wire_url
         self.explores_all = run.options.explore == "all"
         self.progress = Progress(tables, run.options.rows, frontier_of(run.crawler).journal.flush)

@@ -4,10 +4,12 @@ import ast
 import json
 import runpy
 import sys
+from email.utils import formatdate
+from itertools import count
 
 from benchmarks.applications import Application
 from tests.support.apps import data, export_tests, page, replay
-from tests.support.servers import redirect
+from tests.support.servers import Reply, redirect
 from tests.support.stored import HOSTILE, store, store_application
 
 SHOW = "const show = text => { document.body.textContent = text };"
@@ -131,3 +133,17 @@ def test_a_crawl_without_transitions_gets_one_line(crawl):
     store(crawl, [])
     crawl.command("export", crawl.name, "--format", "playwright", "-o", "test_app.py", status=2)
     assert "no transitions" in crawl.err and not (crawl.folder / "test_app.py").exists()
+
+
+def test_a_page_that_shows_its_response_headers_replays(crawl, serve):
+    code = "fetch('/api').then(reply => o.textContent = [...reply.headers].join(' '))"
+    days = count(0, 86_400)
+    routes = {
+        "/": page(f'<button onclick="{code}">Send</button><p id=o></p>'),
+        "/api": lambda hit: Reply("[1]", headers={"Date": formatdate(next(days), usegmt=True)}),
+    }
+    crawl(serve(routes).url, spider="states")
+    assert crawl.db.states.count_documents({"text": {"$regex": "content-length,3"}}) == 1
+    export_tests(crawl)
+    outcomes, out = replay(crawl)
+    assert outcomes == {"passed": 1}, out

@@ -63,6 +63,7 @@ def shown(crawl, name):
         ("rows", ["About Order 1", "Orders"], 4),
         ("times-and-ignored", ["t"], 1),
         ("tip-of-the-day", ["About", "Editor", "Help"], 3),
+        ("views-in-fragment", ["Board", "Charts", "Logs"], 3),
         ("unmarked-panel", ["Studio", "Studio: Preferences"], 3),
     ],
 )

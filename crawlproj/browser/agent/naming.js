@@ -16,6 +16,13 @@ const rankOf = (heading) => Number(heading.getAttribute("aria-level") ?? heading
 const patternOf = (path) => path.replace(/(?<=\/)(?:\d+|[\da-f-]{16,})(?=[/.]|$)/gi, ":id");
 const routeIn = (url) => (/^#[!/]/.test(url.hash) ? url.hash.split("?")[0] : "");
 
+// A fragment that names no place in the page names a view, as `#reports` does.
+function viewInFragment() {
+  const name = location.hash.slice(1).split(/[?&]/)[0];
+  const isView = /^[a-z][\w/-]*$/i.test(name) && !document.getElementById(name) && !document.getElementsByName(name).length;
+  return isView ? `#${name}` : "";
+}
+
 // An open modal dialog, or a layer over the whole window, keeps the user from all beneath it.
 function coveringLayer() {
   const covers = (element) => {
@@ -80,7 +87,7 @@ function placeOfScreen(description) {
   ];
   const kind = overlay && (overlay.matches("[role=menu], [role=listbox]") ? overlay.getAttribute("role") : "dialog");
   return {
-    route: (location.host + patternOf(location.pathname) + patternOf(routeIn(location))).slice(0, 1000).toWellFormed(),
+    route: (location.host + patternOf(location.pathname) + patternOf(routeIn(location) || viewInFragment())).slice(0, 1000).toWellFormed(),
     heading: main ? undated(wordsOf(main)) : "",
     overlay: overlay && { kind, title: undated(titleOf(overlay, description)) },
     panels: panels.filter(([, name]) => name).slice(0, MAX_PANELS).map(([kind, name]) => [kind, undated(name)]),

@@ -12,6 +12,7 @@ const NOISE = new RegExp(
     /\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/, // UUID
     /\b(?=[a-z_]*\d)(?=[\d_]*[a-z])\w{16,}\b/, // token
     /\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.]*Z?/,
+    /\b[a-z]{3},\s?\d\d [a-z]{3} \d{4} \d\d:\d\d:\d\d/, // as in HTTP
     /\b\d\d?:\d\d:\d\d(?:\.\d+)?(?:\s?[ap]m)?/,
     /\b1\d{12}\b|\b0\.\d{10,}/, // Date.now() and Math.random()
     /\b(?:\d+\s?[smh]|(?:\d+|an?|a few|less than a)\s?(?:sec(?:ond)?|min(?:ute)?|hour|hr)s?\.?) ago\b/,
