@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 _MOST_PARSERS = 4
 _BACKLOG_BYTES = 256 * 1024
-_REVIEW_SECONDS = 0.3
+_REVIEW_SECONDS = 0.15
 _BUSY_SHARE = 0.6  # of a core: a crawler that uses more could not feed another parser
 
 
@@ -28,7 +28,7 @@ class Parsers(Shared):
         self._max_bytes = Run.from_crawler(crawler).config.parse_bytes
         self._sandboxes = [Sandbox(self._max_bytes)]
         self._most = min(_MOST_PARSERS, usable_cores())
-        self._backlog_since: tuple[float, float] | None = None  # by the clock and in CPU time
+        self._backlog_since: tuple[float, float | None] | None = None  # by the clock, in CPU time
         self._is_closed = False
         crawler.signals.connect(self._close, signals.spider_closed)
 
@@ -58,14 +58,16 @@ class Parsers(Shared):
         return min(first, *ready, first, key=attrgetter("waiting_bytes"))
 
     def _review_backlog(self) -> None:
-        now, used = monotonic(), process_time()
+        now = monotonic()
         if self._backlog_since is None or not self._sandboxes[-1].is_ready:
-            self._backlog_since = now, used
+            self._backlog_since = now, None
         elif (seconds := now - self._backlog_since[0]) > _REVIEW_SECONDS:
-            if used - self._backlog_since[1] < _BUSY_SHARE * seconds:
+            # Reading the CPU clock is a slow call, so only a backlog that has lasted pays for it.
+            used, before = process_time(), self._backlog_since[1]
+            self._backlog_since = now, used
+            if before is not None and used - before < _BUSY_SHARE * seconds:
                 self._sandboxes.append(Sandbox(self._max_bytes))
                 self._sandboxes[-1].start()
-            self._backlog_since = now, used
 
     def _close(self) -> None:
         self._is_closed = True

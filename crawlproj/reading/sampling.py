@@ -32,6 +32,7 @@ _GROUPS_KEPT = 20_000
 _CHEAP_BYTES = 100_000
 _SECONDS_FOR_A_CHEAPER_PAGE = 0.5
 _LONGEST_TURN_SECONDS = 2.0
+_HUGE_BYTES = 1_000_000  # a sample that takes longer than opening a tab for it
 _BACKFILL = Lead(2 * UNLINKED - 1, frozenset({RENDER}))
 
 
@@ -113,6 +114,8 @@ class Sampler:
 
     async def _render_in_turn(self, page: Candidate) -> bool:
         """A site's samples share one warm tab, since a new tab costs as much as several pages."""
+        if page.size > _HUGE_BYTES:
+            return await page.render()
         rendering = None
         try:
             async with self._turns.setdefault(page.origin, asyncio.Lock()):

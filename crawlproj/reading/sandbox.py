@@ -70,8 +70,7 @@ class Sandbox(asyncio.Protocol):
         if self._closed:
             result.cancel()
             return result
-        data = pickle.dumps((seconds, function, arguments), pickle.HIGHEST_PROTOCOL)
-        message = HEADER.pack(len(data)) + data
+        message = pickle.dumps((seconds, function, arguments), pickle.HIGHEST_PROTOCOL)
         self._calls.append((message, result))
         self.waiting_bytes += len(message)
         if self._transport:

@@ -1,6 +1,7 @@
 """The process behind the sandbox. It ends when its parent does, or when a call overruns."""
 
 import gc
+import io
 import pickle
 import signal
 import socket
@@ -13,7 +14,8 @@ from importlib import import_module
 from crawlproj.errors import Crash
 from crawlproj.runtime.machine import limit_memory
 
-HEADER = struct.Struct("!Q")
+HEADER = struct.Struct("!Q")  # the length of an answer
+_BUFFER_BYTES = 1 << 16
 
 
 def serve(parent: socket.socket, max_bytes: int) -> None:
@@ -21,10 +23,10 @@ def serve(parent: socket.socket, max_bytes: int) -> None:
         import_module(f"crawlproj.web.{module}")
     gc.freeze()
     limit_memory(max_bytes)
-    calls = parent.makefile("rb", 1 << 18)
+    calls = io.BufferedReader(io.FileIO(parent.fileno(), closefd=False), _BUFFER_BYTES)
     parent.sendall(HEADER.pack(0))
-    while header := calls.read(HEADER.size):
-        seconds, function, arguments = pickle.loads(calls.read(HEADER.unpack(header)[0]))
+    while calls.peek(1):
+        seconds, function, arguments = pickle.load(calls)
         # Unhandled, this signal kills the process even inside a C library.
         signal.setitimer(signal.ITIMER_PROF, seconds)
         data = pickle.dumps(_result_of(function, arguments), pickle.HIGHEST_PROTOCOL)

@@ -5,6 +5,7 @@ The checksums only count repeats, so they need not be strong.
 
 import re
 from collections.abc import Iterable
+from itertools import chain, filterfalse
 from typing import NamedTuple
 from urllib.parse import unquote
 from zlib import crc32
@@ -27,6 +28,7 @@ _SURROUNDINGS = (
 _MEDIA = "img, source, video, audio, embed, object"
 _SOURCES = ("src", "data-src", "data-original", "data-lazy-src", "srcset", "data-srcset", "data")
 _WORD = re.compile(r"[^\W_]+")
+_ASCII_GAPS = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
 _DIGIT = re.compile(r"\d")
 _WEEKDAYS = "(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?\b"
@@ -36,6 +38,7 @@ _DATE = re.compile(
     rf"|(?:{_DAY}\.? )?(?:{MONTHS})\b\.?(?: {_DAY})?(?:,? \d{{4}})?"
     rf"|{_WEEKDAYS}(?:,? {_DAY})?)\b"
 )
+_SIGN_OF_A_DATE = re.compile(rf"\d|^(?:{MONTHS}|{_WEEKDAYS})$")
 
 
 class Evidence(NamedTuple):
@@ -59,16 +62,13 @@ def read_evidence(body: bytes, url: str, content_type: str | None) -> Evidence:
     text = _unescaped("\n".join(" ".join(each.split()) for each in texts))
     if has_token(url):
         text = TOKEN.sub("", text)
-    text = _DATE.sub("", text.lower())
+    dateless = _words_without_dates(text.lower().split("\n"))
 
-    echo = set(_WORD.findall(_unescaped(tail_of(url)).lower()))
-    numbers = [word for word in _WORD.findall(text) if not word.isalpha() and _DIGIT.search(word)]
-    no_words = echo.union(numbers)
-    lines = [
-        " ".join([word for word in _WORD.findall(line) if word not in no_words])
-        for line in text.split("\n")
-    ]
-    lines = [line for line in lines if line]
+    echo = set(_words(_unescaped(tail_of(url)).lower()))
+    with_digits = set(filter(_DIGIT.search, set().union(*dateless)))
+    numbers = list(filter(with_digits.__contains__, chain.from_iterable(dateless)))
+    is_no_word = (echo | with_digits).__contains__
+    lines = [line for words in dateless if (line := " ".join(filterfalse(is_no_word, words)))]
     blocks = list(dict.fromkeys(lines))
     blocks[_MOST_BLOCKS:] = ["\n".join(blocks[_MOST_BLOCKS:])]
 
@@ -88,6 +88,20 @@ def read_evidence(body: bytes, url: str, content_type: str | None) -> Evidence:
         whole=crc32(f"{wording}|{figures}|{own_numbers}".encode(), seed + 4),
         names_itself=bool(own_numbers),
     )
+
+
+def _words(line: str) -> list[str]:
+    return line.translate(_ASCII_GAPS).split() if line.isascii() else _WORD.findall(line)
+
+
+def _words_without_dates(lines: list[str]) -> list[list[str]]:
+    """The pattern for dates is slow, so it reads only lines with a word that could be in one."""
+    words = list(map(_words, lines))
+    signs = set(filter(_SIGN_OF_A_DATE.search, set().union(*words)))
+    return [
+        each if signs.isdisjoint(each) else _words(_DATE.sub("", line))
+        for line, each in zip(lines, words, strict=True)
+    ]
 
 
 def _unescaped(text: str) -> str:

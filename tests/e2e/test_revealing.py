@@ -203,3 +203,11 @@ def test_a_heading_within_a_route_is_no_page(crawl, serve):
     server = serve({"/": page("", ADD + source)})
     routes = {"/", "/#/guide", "/#/api", "/#/faq", "/#/item?id=7", "/#/list?sort=name"}
     assert crawl(server.url).pages(server.url).keys() == routes
+
+
+def test_a_timer_does_not_run_ahead_of_the_script_that_it_waits_for(crawl, serve):
+    source = """setTimeout(() => document.head.append(Object.assign(document.createElement('script'), {src: '/menu.js'})), 50);
+    setTimeout(() => document.body.innerHTML = `<a href=${window.target ?? '/gave-up'}>link</a>`, 1000)"""
+    menu = script("window.target = '/menu'")
+    server = serve({"/": page("", source), "/menu.js": lambda hit: time.sleep(0.03) or menu})
+    assert crawl(server.url).pages(server.url).keys() == {"/", "/menu"}

@@ -182,7 +182,9 @@ async function rest(milliseconds) {
     const before = changeStamp();
     if (isBusy()) {
       if (native.now() > deadline) return false;
-      if (!(await skipToNextTimer()) && isBusy()) await progress();
+      const hasSkipped = await skipToNextTimer();
+      if (hasSkipped === null) return false;
+      if (!hasSkipped && isBusy()) await progress();
       quiet = 0;
     }
     await nextTask();

@@ -13,6 +13,7 @@ const agent = {
   // Does `options.act` if given, waits for the page to rest, and then answers `name`.
   async call(name, options) {
     endless = new Set([...endless, ...options.endless]);
+    isSkipAllowed = !awaitsMoreThanTimers();
     if (options.settings) calls.configure(options.settings);
     if (options.act && !(await calls.act({ ...options, steps: options.act }))) return JSON.stringify({ missing: true });
     if (!options.hurry && !(await rest(SHORT_MS))) return JSON.stringify({ busy: true });

@@ -1,4 +1,4 @@
-// The page's timers and its clock. An exploring agent skips the waits of short timers and holds
+// The page's timers and its clock. The agent skips the waits of short timers. One that explores holds
 // long ones until it is told to wait, so that a screen does not depend on the machine's speed.
 
 const TICKING_MS = 10000; // a repeating timer up to this long may be driving a clock
@@ -75,12 +75,10 @@ trackTimers("requestAnimationFrame", "cancelAnimationFrame", "frame");
 
 // What these set going happens out of the agent's sight, and a page may race it with a timer.
 const keepRealTime = (call, args) => ((realTimeUntil = native.now() + 500), call(...args));
-if (EXPLORES) {
-  wrap(Worker.prototype, "postMessage", keepRealTime);
-  wrap(WebSocket.prototype, "send", keepRealTime);
-  wrap(Navigator.prototype, "sendBeacon", keepRealTime);
-  window.Worker = new Proxy(Worker, { construct: (...args) => keepRealTime(Reflect.construct, args) });
-}
+wrap(Worker.prototype, "postMessage", keepRealTime);
+wrap(WebSocket.prototype, "send", keepRealTime);
+wrap(Navigator.prototype, "sendBeacon", keepRealTime);
+window.Worker = new Proxy(Worker, { construct: (...args) => keepRealTime(Reflect.construct, args) });
 
 const isAwaited = (timer) =>
   !timer.ticks && !timer.inherited && timer.delay <= SHORT_MS && timer.waited <= 3 * SHORT_MS;
@@ -95,9 +93,14 @@ function runEarly(timer, skipped = timer.due - pageNow()) {
   }
 }
 
-// Runs the next timer now, if the page has nothing else to wait for. Returns whether it did.
+// Only the crawler sees the scripts that are on their way, which a timer may be waiting for. So when
+// reading links, each of its calls allows one skip.
+let isSkipAllowed = false;
+
+// Runs the next timer now, if the page has nothing else to wait for. Returns whether it did, or null
+// if that needs another call.
 async function skipToNextTimer() {
-  const maySkip = () => EXPLORES && native.now() > realTimeUntil && !awaitsMoreThanTimers();
+  const maySkip = () => native.now() > realTimeUntil && !awaitsMoreThanTimers();
   if (!maySkip()) return false;
   const before = changeStamp();
   await nextTask(); // frameworks queue work of their own, which comes first
@@ -107,6 +110,11 @@ async function skipToNextTimer() {
   // The first frames of a chain are real ones, since a page asks for them to have been drawn.
   if (!maySkip() || !awaited.length || awaited.some((t) => t.kind === "frame" && t.waited <= 2 * FRAME_MS)) return false;
   const [next] = awaited.sort(byDue);
+  if (!EXPLORES) {
+    if (next.delay <= FRAME_MS) return false;
+    if (!isSkipAllowed) return null;
+    isSkipAllowed = false;
+  }
   runEarly(next, next.kind === "frame" ? FRAME_SKIP_MS : undefined);
   return true;
 }
