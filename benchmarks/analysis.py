@@ -8,6 +8,7 @@ import json
 import os
 import sys
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ LINKS = 20
 WORDS = 300
 BROKEN_EVERY = 1000
 NAME = "bench"
+SET_ASIDE = {1: {"status": 429}, 2: {"skipped": "robots"}, 3: {"error": "the body timed out"}}
 
 
 def url_of(page):
@@ -63,10 +65,15 @@ def generate(db, pages, seed, links_each=LINKS, with_text=False):
                 words = (f"word{n}" for n in (20_000 * random.random(WORDS) ** 4).astype(int))
                 page.update(markdown=" ".join(words), words=WORDS, h1="Heading", seconds=0.1)
                 page["description"] = None if number % 10 == 0 else "About it"
+                name = "lost" if number % 100 == 0 else "part"
+                fragments = [{"url": url_of(to), "names": [name], "lines": [1]} for to in targets]
+                page.update(anchors=["part"], fragments=fragments[:10])
+                page.update(SET_ASIDE.get(number % BROKEN_EVERY, {}))
+                page["outcome"] = outcome_of(page)
             batch.append(page)
         db.pages.insert_many(batch)
     meta = {"_id": META_ID, "format": FORMAT, "spider": "links", "kind": "links", "fence": 0}
-    meta["options"] = {"text": "true"} if with_text else {}
+    meta["options"] = {"text": "true", "check": "anchors"} if with_text else {}
     progress = {"pass": 1, "state": FINISHED, "counters": {}, "first_seed": f"{ORIGIN}/"}
     db.meta.insert_one({**meta, **progress, "passes": [{"number": 1, "started_at": started}]})
     return inlinks
@@ -130,12 +137,12 @@ def million_pages(folder):
 
 def time_commands(uri, folder, pages):
     exports = ("jsonl", "csv", "parquet", "graphml", "dot", "markdown")
+    questions = ("blocked", "skipped", "unverified", "writes", "anchors", "audit")
     commands = {
         "analyze": ["analyze"],
         "broken --by-page": ["query", "broken", "--by-page"],
         "broken --junit": ["query", "broken", "--junit"],
-        "unverified": ["query", "unverified"],
-        "audit": ["query", "audit"],
+        **{name: ["query", name] for name in questions},
         "first search": ["query", "search", "word5000"],
         "search": ["query", "search", "word5001"],
         "diff": ["diff", f"other-{NAME}"],
@@ -146,10 +153,27 @@ def time_commands(uri, folder, pages):
         name: measure([SCRAPY, command, NAME, *arguments, "-s", f"MONGO_URI={uri}"])
         for name, (command, *arguments) in commands.items()
     }
+    runs["screens"] = measure([SCRAPY, "query", "app", "screens", "-s", f"MONGO_URI={uri}"])
     require(f"notice, {pages // 10:,} in all" in runs["audit"].output, "the audit's count")
     size = os.path.getsize(folder / "report.html")
     print(f"  {pages:,} pages; the report has {size / 1e6:.1f} MB")
     report(runs, ratio=False)
+
+
+def add_writes_and_states(client, count):
+    """A write for each page, and an application of as many states, three ways from each."""
+    from tests.support.stored import state, store, transition
+
+    write = {"method": "POST", "sent": False, "rule": "the method is POST", "count": 1, "pass": 1}
+    client[NAME].writes.insert_many({**write, "url": url_of(n)} for n in range(count))
+    client.drop_database("app")
+    store(SimpleNamespace(db=client.app), [], "states")
+    client.app.states.insert_many(state(str(n), initial=n == 0) for n in range(count))
+    client.app.transitions.insert_many(
+        transition(str(n), str((3 * n + way) % count), f"Way {way}")
+        for n in range(count)
+        for way in (1, 2, 3)
+    )
 
 
 def questions_and_exports(folder):
@@ -159,6 +183,7 @@ def questions_and_exports(folder):
             for seed, name in enumerate((NAME, f"other-{NAME}")):
                 client.drop_database(name)
                 generate(client[name], pages, seed, links_each=60, with_text=True)
+            add_writes_and_states(client, pages)
             client.admin.command("fsync")
             time_commands(uri, folder, pages)
 

@@ -122,7 +122,6 @@ def two_workers(folder):
     """200 addresses of 150 pages, with MongoDB and nginx on the same cores. Median of three."""
     site, addresses, runs = Site(150, seed=17), loopback_addresses(200), defaultdict(list)
     ways = {
-        "one worker, held to one core": ("taskset", "-c", 0, SCRAPY, "crawl"),
         "one worker": (SCRAPY, "crawl"),
         "two workers": (SCRAPY, "workers", 2),
     }
@@ -136,7 +135,9 @@ def two_workers(folder):
                 runs[way].append(measure(command))
                 require(stored_graph(client.c.pages) == graph, "the graph")
             wait_until_stopped(folder / str(number))
-    report({name: median(rounds) for name, rounds in runs.items()})
+    one, two = medians = [median(rounds) for rounds in runs.values()]
+    report(dict(zip(runs, medians, strict=True)))
+    print(f"  two use {two.cpu_seconds / one.cpu_seconds:.2f} times the CPU of one")
 
 
 def scrapyd_failover(folder):

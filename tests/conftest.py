@@ -8,11 +8,18 @@ import pytest
 from benchmarks.harness import ROOT, SCRAPY, compile_source, crawl_command, database, stored_graph
 from benchmarks.sites import Site
 from tests.support.servers import NameServer, Server, routes_of
+from tests.support.warm_start import WarmStart
+
+WARM = WarmStart()
 
 
 def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         compile_source()
+
+
+def pytest_unconfigure():
+    WARM.close()
 
 
 @pytest.fixture(scope="session")
@@ -60,12 +67,13 @@ class Crawl:
             "PYTHONPATH": str(ROOT),
             "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": "",  # or stock Scrapy's cookies download it
         }
+        self.wrapper = []  # a program that runs each command
         self.processes = []
 
     def launch(self, command):
         self.processes.append(
             subprocess.Popen(
-                command,
+                [*self.wrapper, *command],
                 cwd=self.folder,
                 env=self.env,
                 stdout=subprocess.PIPE,
@@ -76,26 +84,38 @@ class Crawl:
         )
         return self.processes[-1]
 
-    def start(self, seeds=None, *, spider="links", settings=None, extra=(), **arguments):
+    def start(self, seeds=None, **arguments):
+        return self.launch(self._crawl_command(seeds, **arguments))
+
+    def _crawl_command(self, seeds, *, spider="links", settings=None, extra=(), **arguments):
         arguments = {
             "crawl": self.name,
             **({"seeds": seeds, "delay": 0} if seeds else {}),
             **arguments,
         }
         given = {name: value for name, value in arguments.items() if value is not None}
-        return self.launch([*crawl_command(spider, settings, **given), *extra])
+        return [*crawl_command(spider, settings, **given), *extra]
 
     def finish(self, process, status=0):
         self.out, self.err = process.communicate(timeout=120)
-        assert process.returncode == status, self.err
+        return self._check(process.returncode, status)
+
+    def _check(self, status, expected):
+        assert status == expected, self.err
         assert "Traceback" not in self.err and "Warning" not in self.err, self.err
         return self
 
+    def _run(self, command, status):
+        if self.wrapper or (ended := WARM.run(command, self.folder, self.env, 120)) is None:
+            return self.finish(self.launch(command), status)
+        self.out, self.err = ended.stdout, ended.stderr
+        return self._check(ended.returncode, status)
+
     def __call__(self, seeds=None, *, status=0, **arguments):
-        return self.finish(self.start(seeds, **arguments), status)
+        return self._run(self._crawl_command(seeds, **arguments), status)
 
     def command(self, *arguments, status=0):
-        return self.finish(self.launch([SCRAPY, *map(str, arguments)]), status).out
+        return self._run([SCRAPY, *map(str, arguments)], status).out
 
     def pages(self, origin=""):
         return {page["url"].removeprefix(origin): page for page in self.db.pages.find()}

@@ -86,16 +86,7 @@ def test_a_binary_file_is_recorded_without_being_downloaded(crawl, serve):
 @pytest.fixture
 def capped(crawl):
     """Crawls in 1.5 GB of address space and 60 s of processor time a process."""
-    launch = crawl.launch
-    crawl.launch = lambda command: launch(
-        [
-            "sh",
-            "-c",
-            'ulimit -v 1500000; ulimit -t 60; exec "$@"',
-            "sh",
-            *command,
-        ]
-    )
+    crawl.wrapper = ["sh", "-c", 'ulimit -v 1500000; ulimit -t 60; exec "$@"', "sh"]
     return crawl
 
 
