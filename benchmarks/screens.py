@@ -29,6 +29,7 @@ from tests.support.servers import NameServer
 FOLDER = Path(__file__).with_name("real_applications")
 SCREENS = json.loads((FOLDER / "screens.json").read_text())
 STARTS = {"adminlte": "/index.html", "django": "/admin/", "jupyterlab": "/lab"}
+TUNED_TO = ("swagger", "adminlte", "widgets", "django")
 SECONDS = 60
 CLICKS = 300  # the budget where the result must not depend on the machine's speed
 # What is replaced in AdminLTE's pages, and by what.
@@ -108,7 +109,7 @@ def describe(name, result, meta):
     ending = "ended by itself" if meta["state"] == "finished" else "was stopped"
     events = counters.get("events", counters.get("clicks"))
     return (
-        f"  {name:11}{total - len(result['missing'])} of {total} screens, the last by "
+        f"  {name:12}{total - len(result['missing'])} of {total} screens, the last by "
         f"{result['last_seconds']:.0f} s and {result['last_events']:,} events; {ending} after "
         f"{result['seconds']:.0f} s and {events:,} events. Missing: {result['missing']}"
     )
@@ -129,24 +130,31 @@ def run_exported_tests(db, uri, folder, login="", *options):
 
 
 def reached(folder):
-    """Each application for a minute at most, and its exported tests three times."""
+    """Four applications for a minute at most, and the exported tests of each three times."""
     with database(folder) as (client, uri):
-        for name in SCREENS:
+        for name in TUNED_TO:
             with served(name, folder) as arguments:
                 db = client[name]
                 result = explore(name, db, uri, time_limit=SECONDS, **arguments)
                 print(describe(name, result, db.meta.find_one()), flush=True)
-                coverage = db.meta.find_one()["coverage"]
-                print(f"{'':13}{coverage['screens']} screens by its own count", flush=True)
-                for _ in range(3 if coverage["tests"] else 0):
+                for _ in range(3):
                     out = run_exported_tests(db, uri, folder, arguments.get("storage_state", ""))
                     print(f"{'':13}{out.splitlines()[-1]}", flush=True)
 
 
-def agreement(folder):
-    """Two crawls of each application with the same budget: the share of ids that both have."""
+def larger(folder):
+    """A wiki, an IDE, an editor and a dashboard, each for a minute and a half."""
     with database(folder) as (client, uri):
-        for name in SCREENS:
+        for name in [name for name in SCREENS if name not in TUNED_TO]:
+            with served(name, folder) as arguments:
+                result = explore(name, client[name], uri, time_limit=1.5 * SECONDS, **arguments)
+                print(describe(name, result, client[name].meta.find_one()), flush=True)
+
+
+def agreement(folder):
+    """Two crawls of each of the four with the same budget: the share of ids that both have."""
+    with database(folder) as (client, uri):
+        for name in TUNED_TO:
             with served(name, folder) as arguments:
                 first, second = (
                     explore(name, client[name + run], uri, clicks=CLICKS, **arguments)["states"]
@@ -170,4 +178,4 @@ def planted(folder):
             print(f"  {fault}: {reason}", flush=True)
 
 
-CASES = [reached, agreement, planted]
+CASES = [reached, larger, agreement, planted]

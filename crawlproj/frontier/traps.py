@@ -72,6 +72,7 @@ class TrapDetector:
         self._unmet = unmet
         self._sites: LRUCache[str, Site] = LRUCache(_SHAPES_REMEMBERED, lambda site: site.size)
         self._unsaved: dict[str, Site] = {}
+        self._stock: dict[str, dict[str, Any]] = {}
         self._novelty = Novelty(patience)
         self._combinations = Combinations()
         self._without_tokens = RecentCounts()
@@ -144,9 +145,15 @@ class TrapDetector:
         refuser = site.refuser(name, url, self._patience)
         return refuser and f"{origin_of(url)}{refuser} {reason}"
 
-    async def save(self) -> None:
+    def take_stock(self) -> None:
+        """Call this as a flush begins. Later pages may be fetched again, and would count twice."""
         sites, self._unsaved = self._unsaved, {}
-        await self._table.write({origin: site.stored() for origin, site in sites.items()})
+        self._stock |= {origin: site.stored() for origin, site in sites.items()}
+
+    async def save(self) -> None:
+        """Call this once the flush's pages are done."""
+        stock, self._stock = self._stock, {}
+        await self._table.write(stock)
 
     def _site(self, url: str) -> Site:
         origin = origin_of(url)

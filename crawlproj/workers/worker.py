@@ -153,6 +153,7 @@ class Worker:
         self.assigner.shelve(host, reason)
 
     async def write_links(self) -> int:
+        self.traps.take_stock()
         return await self.intake.write()
 
     def notice_lull(self) -> None:
@@ -184,8 +185,8 @@ class Worker:
 
     async def acknowledge(self, visits: list[Visit]) -> None:
         if visits:
-            await self.traps.save()
             await self._frontier.acknowledge(visit.entry for visit in visits)
+            await self.traps.save()
             await self.intake.stop_holding(visits)
             self._done += len(visits)
         self._wake()

@@ -56,7 +56,7 @@ def export_tests(crawl):
 
 def replay(crawl, *arguments, **variables):
     """Runs the exported tests apart from this project. Returns their outcomes and their output."""
-    env = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **variables}
+    env = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", **variables}
     command = [sys.executable, "-I", "-m", "pytest", "-q", "test_app.py", *arguments]
     out = subprocess.run(
         command, cwd=crawl.folder, env=env, capture_output=True, text=True, timeout=200

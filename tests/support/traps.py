@@ -345,6 +345,7 @@ class Simulation:
     def restart(self):
         """Forget all that is not stored, as a new run does."""
         if self.pages:
+            self._traps.take_stock()
             _finish(self._traps.save())
         unmet = lambda urls: [url for url in urls if url not in self._leads]  # noqa: E731
         self._traps = TrapDetector(self._patience, self._table, unmet)
