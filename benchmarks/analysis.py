@@ -68,6 +68,7 @@ def generate(db, pages, seed, links_each=LINKS, with_text=False):
                 name = "lost" if number % 100 == 0 else "part"
                 fragments = [{"url": url_of(to), "names": [name], "lines": [1]} for to in targets]
                 page.update(anchors=["part"], fragments=fragments[:10])
+                page["read_with"] = ["anchors", "text"]
                 page.update(SET_ASIDE.get(number % BROKEN_EVERY, {}))
                 page["outcome"] = outcome_of(page)
             batch.append(page)

@@ -49,7 +49,8 @@ def politeness(folder):
                 )
             )
         by_address = [shared[0].hits + shared[1].hits, *(server.hits for server in servers)]
-        require(sum(map(len, by_address)) == 49 * 40 + 6 * 7, "requests are missing")
+        paths = [hit.path for hits in by_address for hit in hits if "no-such-page" not in hit.path]
+        require(len(paths) == 49 * 40 + 6 * 7, "requests are missing")
         times = [hit.time for hits in by_address for hit in hits]
         least = (max(map(len, by_address)) - 1) * delay
         print(
