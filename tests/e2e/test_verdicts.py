@@ -100,10 +100,9 @@ def test_a_pass_ends_though_its_host_never_returns(crawl, serve):
     routes = tree(60)
     server = serve(lambda hit: routes.get(hit.path) if len(server.hits) < 10 else HANG_UP)
     crawl(server.url, settings=SHORT_WAIT, status=1)
-    assert (
-        "Incomplete: some URLs in scope are unverified"
-        in crawl(server.url, settings=SHORT_WAIT).err
-    )
+    # The sitemap is named too, if the host went down before it was asked for.
+    gaps = crawl(server.url, settings=SHORT_WAIT).err.partition("Incomplete: ")[2]
+    assert "some URLs in scope are unverified" in gaps
     assert (set(outcomes(crawl)), crawl.meta["state"]) == ({"ok", "unverified"}, "finished")
     assert len(ask(crawl, "unverified")) == outcomes(crawl)["unverified"]
 
