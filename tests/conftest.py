@@ -8,9 +8,7 @@ import pytest
 from benchmarks.harness import ROOT, SCRAPY, compile_source, crawl_command, database, stored_graph
 from benchmarks.sites import Site
 from tests.support.servers import NameServer, Server, routes_of
-from tests.support.warm_start import WarmStart
-
-WARM = WarmStart()
+from tests.support.warm_start import WARM
 
 
 def pytest_configure(config):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
+from platformdirs import user_cache_path
 from playwright.async_api import Browser
 from scrapy import signals
 from scrapy.utils.misc import load_object
@@ -200,6 +202,9 @@ class Chromium(Shared):
             **given,
             "args": [*_ARGUMENTS, device, *given.get("args", [])],
         }
+        # Playwright's driver starts a third sooner from compiled code. Node does without a
+        # folder that it cannot write.
+        os.environ.setdefault("NODE_COMPILE_CACHE", str(user_cache_path("crawlproj") / "node"))
         self._provider = load_object(
             settings.get("PLAYWRIGHT_BROWSER_PROVIDER") or DEFAULT_BROWSER_PROVIDER
         )(config)

@@ -1,6 +1,7 @@
 """A sharded cluster, a replica set, and the plans of the queries that a crawl keeps making."""
 
 import json
+import threading
 from collections import Counter
 
 import pytest
@@ -48,12 +49,22 @@ def test_the_graph_is_exact_on_two_shards(crawl, mirrors, tmp_path):
 
 def test_the_graph_is_exact_when_the_primary_is_killed(crawl, mirrors, tmp_path):
     site, servers = mirrors(6, 100)
+    routes, killed = servers[0].routes, threading.Event()
+
+    def hold_back_the_rest(hit):
+        """So that the kill comes in mid-crawl, however slow this process is."""
+        if len(servers[0].hits) > 50:
+            killed.wait(120)
+        return routes(hit)
+
+    servers[0].routes = hold_back_the_rest
     with replica_set(tmp_path) as (uri, members), MongoClient(uri) as client:
         use(crawl, client, uri)
         process = crawl.start(" ".join(site.mirrors), delay=0.06)
         wait_until(lambda: crawl.db.pages.estimated_document_count() > 50)
         members["{}:{}".format(*client.primary)].kill()
         assert sum(server.paths.total() for server in servers) < 600
+        killed.set()
         crawl.finish(process)
         assert crawl.graph() == site.graph_of_mirrors()
 

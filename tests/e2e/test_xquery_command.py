@@ -9,6 +9,7 @@ from lxml import etree
 
 from benchmarks.harness import ROOT, SCRAPY
 from tests.support.servers import html
+from tests.support.warm_start import WARM
 
 PROGRAM = 'for $café in doc("a.xml")//b\nreturn <meta charset="koi8-r">é\n{ $café }</meta>\n'
 
@@ -29,7 +30,9 @@ def xquery(tmp_path):
 
     def run(*arguments, status=0):
         command = [SCRAPY, "xquery", *arguments]
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        done = WARM.run(command, tmp_path, env, 120) or subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True
+        )
         assert done.returncode == status, done.stderr
         assert len(done.stderr.splitlines()) == bool(status), done.stderr
         return done.stderr if status else done.stdout

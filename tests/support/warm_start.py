@@ -16,7 +16,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from warnings import filterwarnings
 
-LIBRARIES = ("scrapy.cmdline", "scrapy.utils.test", "pymongo", "turbohtml", "aiodns", "pycurl")
+LIBRARIES = (
+    *("scrapy.cmdline", "scrapy.utils.test", "pymongo", "turbohtml", "aiodns", "pycurl"),
+    *("playwright.async_api", "scipy.sparse.csgraph", "pyarrow"),
+)
 
 
 def _read_at_start(env):
@@ -57,6 +60,9 @@ class WarmStart:
     def close(self):
         if self._server:
             self._server.communicate()
+
+
+WARM = WarmStart()
 
 
 def _fork_for_each_job():
