@@ -32,7 +32,7 @@ def passes(name, case):
     try:
         with scratch_folder() as folder:
             case(folder)
-    except (Exception, SystemExit):
+    except Exception, SystemExit:
         traceback.print_exc()
         return False
     return True

@@ -1,7 +1,5 @@
 """Wires the project's components into Scrapy: for our spiders, and as an add-on for any other."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING, Any
 

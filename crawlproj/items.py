@@ -1,7 +1,5 @@
 """The records that spiders yield and the pipeline stores, as docs/data.md describes them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """The pipeline that every record goes through, into the buffered writer."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from itemadapter import ItemAdapter, is_item

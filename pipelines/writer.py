@@ -1,7 +1,5 @@
 """The buffered writer. A flush stores links, then records, and only then calls their URLs done."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import random

@@ -1,7 +1,5 @@
 """What our spiders have in common: their arguments, and their place in a crawl."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import AsyncIterator, Mapping

@@ -1,7 +1,5 @@
 """The `harvest` spider: a focused crawl that collects the documents matching a profile."""
 
-from __future__ import annotations
-
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, ClassVar
 

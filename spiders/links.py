@@ -1,7 +1,5 @@
 """The `links` spider: pages and their link graph."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """The `states` spider: clicks through web applications and builds their state-flow graphs."""
 
-from __future__ import annotations
-
 import asyncio
 from functools import partial
 from math import inf

@@ -30,7 +30,7 @@ class Baseline:
             self._rows = [each for row in rows for each in _by_target(row)]
             self._hosts = {host for row in self._rows for host in _crawled_hosts(row)}
             self._keys(self._rows, lambda origin: origin[0])
-        except (TypeError, KeyError, AttributeError):
+        except TypeError, KeyError, AttributeError:
             raise UsageError(
                 f"the baseline {path} is not what --json prints for this question"
             ) from None

@@ -1,7 +1,5 @@
 """The options that `query` and `diff` share: an answer's form, and the exit status."""
 
-from __future__ import annotations
-
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence

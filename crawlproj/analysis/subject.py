@@ -1,7 +1,5 @@
 """The crawl that a question, a report or an export is about."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self

@@ -1,7 +1,5 @@
 """Keeps the scripts and style sheets that many pages load, so that each is requested once."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 

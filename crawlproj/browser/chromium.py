@@ -1,7 +1,5 @@
 """Starts Chromium when it is first needed, lends out its tabs, and replaces whatever dies."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import os

@@ -1,7 +1,5 @@
 """Lends the crawl's cookies to a tab, and takes back what the page made of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary

@@ -4,8 +4,6 @@ The page is fetched through the gate like any other and handed to one of our tab
 loads, and all that the page methods cause, passes the gate too.
 """
 
-from __future__ import annotations
-
 import asyncio
 from contextlib import AsyncExitStack
 from functools import partial

@@ -1,7 +1,5 @@
 """Makes the browser's requests for it, through the same gate as every other request."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -185,7 +183,7 @@ class Relay:
             else:
                 scene.note(scene.refused, url=key_of(asked.url), reason=refusal.skipped)
             return None
-        except (LeftOut, Postponed, RuntimeError):  # the last is Scrapy's, once it is closing
+        except LeftOut, Postponed, RuntimeError:  # the last is Scrapy's, once it is closing
             return None
         except FetchError as error:
             self._note_failure(scene, asked, error.reason, passing=True)

@@ -1,7 +1,5 @@
 """Runs a fetched page's scripts, and returns what they made of it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from html import escape
 from time import monotonic

@@ -4,8 +4,6 @@ Tabs stop waiting for a path that was open at a deadline. If that was only an AP
 every later page would be read before its data came. So some pages wait on, and find out.
 """
 
-from __future__ import annotations
-
 import asyncio
 from time import monotonic
 from typing import TYPE_CHECKING

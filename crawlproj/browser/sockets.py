@@ -1,7 +1,5 @@
 """A page's WebSocket, carried by the crawler so that it passes the gate and can be held back."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 from contextlib import suppress

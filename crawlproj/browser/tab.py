@@ -1,7 +1,5 @@
 """One tab, in a browser context of its own, with the agent in each of its pages."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging
@@ -9,7 +7,7 @@ from collections.abc import Awaitable, Iterable
 from contextlib import suppress
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from crawlproj.browser.device import CONTEXT_OPTIONS
 from crawlproj.browser.injection import agent_source
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _CLOSE_SECONDS = 2
 
@@ -255,7 +252,7 @@ class Tab:
         reply = await self._guarded(evaluate())
         try:
             answer = json.loads(reply["result"]["value"])
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             if "exceptionDetails" in reply:
                 logger.debug("The agent failed: %r", reply["result"].get("description"))
             await asyncio.sleep(0.01)
@@ -265,7 +262,7 @@ class Tab:
     async def _send(self, method: str, **parameters: object) -> Event:
         return await self._guarded(self._session.send(method, parameters))
 
-    async def _guarded(self, work: Awaitable[T], seconds: float | None = None) -> T:
+    async def _guarded[T](self, work: Awaitable[T], seconds: float | None = None) -> T:
         """No call waits for ever, whatever has happened to the page, the browser or the driver."""
         task = asyncio.ensure_future(work)
         task.add_done_callback(lambda _: task.cancelled() or task.exception())

@@ -1,7 +1,5 @@
 """What comes out of a tab: requests and sockets go to the relay, and errors into the scene."""
 
-from __future__ import annotations
-
 import asyncio
 from base64 import b64decode, b64encode
 from collections.abc import Coroutine

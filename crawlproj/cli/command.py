@@ -1,7 +1,5 @@
 """What the commands that work on stored crawls have in common."""
 
-from __future__ import annotations
-
 import asyncio
 import signal
 import sys

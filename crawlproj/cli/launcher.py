@@ -1,7 +1,5 @@
 """Runs several workers of one crawl on this machine."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import os

@@ -1,7 +1,5 @@
 """`crawl --help`: each spider's arguments, from the definitions that parse them."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 from argparse import Action, ArgumentParser, Namespace

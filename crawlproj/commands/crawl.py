@@ -1,7 +1,5 @@
 """Scrapy's `crawl`, with arguments checked first and an exit status that tells the truth."""
 
-from __future__ import annotations
-
 import gc
 import os
 from argparse import ArgumentParser, Namespace

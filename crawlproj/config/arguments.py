@@ -1,7 +1,5 @@
 """The spiders' arguments. Parsing and `crawl --help` both read these definitions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields

@@ -1,7 +1,5 @@
 """The spiders' arguments, checked once into one typed object."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Turns the text of an argument or a setting into its value, or raises ValueError with advice."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

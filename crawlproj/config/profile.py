@@ -1,7 +1,5 @@
 """What a harvest collects, read from TOML and checked once."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

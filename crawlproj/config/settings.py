@@ -1,7 +1,5 @@
 """This project's settings, from Scrapy's settings or the environment, as one typed object."""
 
-from __future__ import annotations
-
 import json
 import os
 import ssl

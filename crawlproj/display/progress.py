@@ -1,7 +1,5 @@
 """How a crawl is going: a live line on a terminal, a plain one every few seconds elsewhere."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 from collections import Counter, deque

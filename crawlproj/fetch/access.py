@@ -1,7 +1,5 @@
 """Credentials, each for the origin that it belongs to and no other, and the crawl's cookie jar."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from functools import cached_property

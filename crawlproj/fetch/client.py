@@ -1,7 +1,5 @@
 """libcurl's connections, and how a request is put on one at the time that its turn allows."""
 
-from __future__ import annotations
-
 import asyncio
 import ssl
 from contextlib import suppress

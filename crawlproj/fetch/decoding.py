@@ -6,11 +6,10 @@ an encoding that it does not know and on text after the stream, both of which br
 
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from typing import Protocol
 
 import brotli
-
-from crawlproj.store.compression import zstd
 
 ACCEPTED_ENCODINGS = "gzip, deflate, br, zstd"
 _PIECE_BYTES = 256 * 1024
@@ -128,7 +127,7 @@ class Decoder:
         self.inner_bytes = 0  # what passed between layers, where a bomb can hide too
 
     @classmethod
-    def of(cls, header_values: list[bytes]) -> "Decoder | None":
+    def of(cls, header_values: list[bytes]) -> Decoder | None:
         """Browsers decode nothing if any name is unknown to them, such as `none` or `utf-8`."""
         names = [name.strip() for name in b",".join(header_values).lower().split(b",")]
         return cls(names) if all(name in _LAYERS for name in names) else None
@@ -143,7 +142,7 @@ class Decoder:
             raise Undecodable
         try:
             yield from self._feed(0, data)
-        except (zlib.error, brotli.error, zstd.ZstdError):
+        except zlib.error, brotli.error, zstd.ZstdError:
             raise Undecodable from None
 
     def _feed(self, depth: int, data: bytes) -> Iterator[bytes]:

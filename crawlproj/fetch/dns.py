@@ -1,7 +1,5 @@
 """Host names into addresses, over IPv4 and IPv6, remembered for as long as their records say."""
 
-from __future__ import annotations
-
 import asyncio
 import socket
 from time import monotonic

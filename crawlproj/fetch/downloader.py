@@ -1,7 +1,5 @@
 """A downloader without slots or queues: the scheduler hands out only what may be sent."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import TYPE_CHECKING, Any
 

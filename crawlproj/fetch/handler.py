@@ -1,7 +1,5 @@
 """HTTP and HTTPS through libcurl, to the address that the gate checked and at the time it set."""
 
-from __future__ import annotations
-
 from functools import partial
 from sys import maxsize
 from time import monotonic

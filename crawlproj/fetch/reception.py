@@ -1,7 +1,5 @@
 """A response as it arrives: its head, and as much of its body as is wanted."""
 
-from __future__ import annotations
-
 from time import monotonic
 
 import pycurl

@@ -1,7 +1,5 @@
 """What the gate and the handler know of a request. It is our only key in `Request.meta`."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 from contextvars import ContextVar

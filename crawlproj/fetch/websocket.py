@@ -1,7 +1,5 @@
 """A WebSocket on libcurl, so that it has the same address, proxy and TLS as any other request."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import suppress

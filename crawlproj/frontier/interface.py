@@ -1,7 +1,5 @@
 """All that spiders, middlewares and the browser may ask of the crawl that they work for."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:

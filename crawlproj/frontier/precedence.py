@@ -3,8 +3,6 @@
 Every wait ends by the clock, so a page or a host that stalls holds nothing up for long.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from crawlproj.store.entries import UNLINKED, Entry

@@ -6,8 +6,6 @@ Invariants:
   making up ever new shapes.
 """
 
-from __future__ import annotations
-
 from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 from typing import Any

@@ -8,8 +8,6 @@ A page's verdict is a letter for its yield and, unless all are followed, one for
 It is stored with the page, so that a page which has not changed is judged as before.
 """
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 

@@ -6,8 +6,6 @@ Invariants:
 - Whatever could make an address ready earlier calls `touch`.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable
 from heapq import heappop, heappush

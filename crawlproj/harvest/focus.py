@@ -4,8 +4,6 @@ A host is never asked sooner than its delay allows: a request can only be held b
 while a much better host is at work, so a crawl with none goes on at full speed.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from dataclasses import dataclass, field
 from math import inf

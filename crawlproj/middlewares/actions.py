@@ -1,7 +1,5 @@
 """Keeps the crawl from changing the site, and lists each write that was sent or held back."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """What the middlewares have in common."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import TYPE_CHECKING
 

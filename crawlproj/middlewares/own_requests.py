@@ -1,7 +1,5 @@
 """Treats the requests of a subclass as stock Scrapy would: cookies, redirects, retries, errors."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from scrapy import Request

@@ -1,7 +1,5 @@
 """Answers a visit's failure: finds whether the URL or its host is at fault, and tries again."""
 
-from __future__ import annotations
-
 import asyncio
 from time import monotonic
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Uses what is stored of a page: to skip its request, or to make it conditional."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import TYPE_CHECKING
 

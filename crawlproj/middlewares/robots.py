@@ -1,7 +1,5 @@
 """robots.txt as RFC 9309 has it. A file that cannot be read is never taken as permission."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import TYPE_CHECKING, NamedTuple
 

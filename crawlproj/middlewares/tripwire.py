@@ -3,8 +3,6 @@
 The first link of each shape goes alone, so an action that no word gives away is sent only once.
 """
 
-from __future__ import annotations
-
 import asyncio
 from functools import partial
 from typing import TYPE_CHECKING

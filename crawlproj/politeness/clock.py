@@ -5,8 +5,6 @@ advance, so that nothing needs to wait while holding a connection. The rule itse
 `Turn.claim`, which runs on the open connection just before the request is written.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable

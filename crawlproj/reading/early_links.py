@@ -1,7 +1,5 @@
 """Queues the links of a page that is slow to arrive, from the part received so far."""
 
-from __future__ import annotations
-
 import asyncio
 import weakref
 from collections.abc import Callable

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from operator import attrgetter
 from time import monotonic, process_time
-from typing import TypeVar
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -13,8 +12,6 @@ from crawlproj.reading.sandbox import Sandbox
 from crawlproj.runtime.components import Shared
 from crawlproj.runtime.machine import usable_cores
 from crawlproj.runtime.run import Run
-
-T = TypeVar("T")
 
 _MOST_PARSERS = 4
 _BACKLOG_BYTES = 256 * 1024
@@ -40,7 +37,7 @@ class Parsers(Shared):
         """For the parser that the next page would go to."""
         return self._least_busy().waiting_bytes
 
-    def call(
+    def call[T](
         self, seconds: float, function: Callable[..., T], *arguments: object
     ) -> asyncio.Future[T]:
         sandbox = self._least_busy()

@@ -1,7 +1,5 @@
 """Under the add-on, makes a page of each response to a spider's own GET request."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from scrapy import Request

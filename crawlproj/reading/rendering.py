@@ -1,7 +1,5 @@
 """Decides which pages go through the browser, and merges what it finds into them."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 

@@ -4,8 +4,6 @@ Pages fall into groups by URL pattern, script files and variant. A group is rend
 one sample has gained a link, and is sampled at a falling rate until then.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress

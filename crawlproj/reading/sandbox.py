@@ -4,15 +4,13 @@ A few kilobytes of hostile HTML can make a conforming parser run for minutes or 
 gigabytes. Here that costs one child, and the event loop never waits for a parser.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import pickle
 import socket
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from crawlproj.errors import Crash, CrawlError
 from crawlproj.reading.sandbox_child import HEADER
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
     import subprocess
 
 
-T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 _BUFFER_BYTES = 4 * 1024 * 1024  # so that the child has work while this process is busy
@@ -62,7 +59,7 @@ class Sandbox(asyncio.Protocol):
             connecting = asyncio.get_running_loop().create_unix_connection(lambda: self, sock=ours)
             self._connecting = asyncio.ensure_future(connecting)
 
-    def call(
+    def call[T](
         self, seconds: float, function: Callable[..., T], *arguments: object
     ) -> asyncio.Future[T]:
         """The result of a module-level function that may use this much processor time."""

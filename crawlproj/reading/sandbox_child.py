@@ -37,7 +37,7 @@ def serve(parent: socket.socket, max_bytes: int) -> None:
 def _result_of(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
     try:
         return function(*arguments)
-    except (MemoryError, RecursionError):
+    except MemoryError, RecursionError:
         raise  # the content met a limit, which costs this process
     except Exception as error:
         return Crash(type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))

@@ -1,7 +1,5 @@
 """What a run's arguments ask to have read from each response."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from crawlproj.errors import UsageError

@@ -1,7 +1,5 @@
 """The checks that need every page of a pass: missing anchors, and soft 404s."""
 
-from __future__ import annotations
-
 import asyncio
 from secrets import token_hex
 from typing import TYPE_CHECKING
@@ -66,7 +64,7 @@ async def _probe(run: Run, reader: Reader, seed: Document) -> Page | None:
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
                 response = await run.crawler.engine.download_async(request_with(ticket, url))
-        except (IgnoreRequest, TimeoutError):
+        except IgnoreRequest, TimeoutError:
             return None
         answer = Page(url, None, None)
         await reader.read(response, answer, None)

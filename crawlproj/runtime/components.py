@@ -1,7 +1,5 @@
 """Lets the components that Scrapy builds separately use the same collaborators."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:

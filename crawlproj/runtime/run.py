@@ -1,12 +1,10 @@
 """One run of a spider: what it was asked to do, and how it is going."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import re
 from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from scrapy.exceptions import IgnoreRequest
 
@@ -21,7 +19,6 @@ from crawlproj.web.robots import product_token
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 _ADD_ON_ARGUMENTS = ("crawl", "delay", "connections", "private", "robots", "bodies")
@@ -44,7 +41,7 @@ class Run(Shared):
         self.out_of_patience = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def unless_stopping(self, work: Coroutine[Any, Any, T]) -> T:
+    async def unless_stopping[T](self, work: Coroutine[Any, Any, T]) -> T:
         """Give slow work up, with Postponed, once a stopping run has waited long enough."""
         task, signal = (
             asyncio.ensure_future(work),

@@ -4,8 +4,6 @@ Invariants: a control is fired once, in any state that offers it. One that waits
 or else `_has_more` is set and it is in MongoDB. A retired family has no control in `_waiting`.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field

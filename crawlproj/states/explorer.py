@@ -1,7 +1,5 @@
 """Runs the tabs of one seed: first to explore, then to verify what they walked."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from math import inf

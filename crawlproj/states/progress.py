@@ -1,7 +1,5 @@
 """All that one seed's exploration must not lose, and the order in which it is stored."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 

@@ -1,7 +1,5 @@
 """Turns what the tabs see into states and transitions. Nothing else makes those items."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from collections.abc import Awaitable, Callable

@@ -1,10 +1,8 @@
 """Rows of an exploration's progress: all in MongoDB, the recent ones in memory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from typing import Generic, Self, TypeVar
+from typing import Self
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
@@ -27,10 +25,7 @@ class Row:
         return cls(**{field.name: document[field.name] for field in fields(cls)})
 
 
-R = TypeVar("R", bound=Row)
-
-
-class RowCache(Generic[R]):
+class RowCache[R: Row]:
     """A name has one object at a time, and a changed row stays in memory until it is stored."""
 
     def __init__(

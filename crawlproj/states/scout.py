@@ -1,7 +1,5 @@
 """One tab's exploring: which event to fire next, and how to get to where that can be done."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import TYPE_CHECKING

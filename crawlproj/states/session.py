@@ -1,7 +1,5 @@
 """What the tabs of one seed's exploration share: its progress, its budgets and its rules."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The states of one application as far as walking goes: what each offers, and the ways between."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -3,8 +3,6 @@
 Taking a change back before the next is what keeps independent controls from being combined.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from crawlproj.states.state_graph import Candidate, Node, Step

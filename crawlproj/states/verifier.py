@@ -1,7 +1,5 @@
 """Walks each walk a second time, from a reset and by its stored steps, as its tests will."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from crawlproj.browser.tab import TabLost

@@ -1,7 +1,5 @@
 """Drives one tab through an application, and reads the screen after each event."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from crawlproj.browser.relay import Scene

@@ -1,7 +1,5 @@
 """Walks: the transitions that a tab took from one reset. Verified, they are the exported tests."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from secrets import token_hex
 

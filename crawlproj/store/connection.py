@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from pymongo import AsyncMongoClient, ReadPreference, UpdateMany, UpdateOne, WriteConcern
 from pymongo.asynchronous.collection import AsyncCollection
@@ -24,7 +24,6 @@ from crawlproj.store.denials import denial
 from crawlproj.store.embedded import EmbeddedServer
 
 Document = dict[str, Any]
-T = TypeVar("T")
 
 DUPLICATE_KEY = 11000
 # Server codes for shutdowns, elections and shards that cannot be reached for now.
@@ -107,7 +106,7 @@ class Connection:
             read_preference=ReadPreference.PRIMARY,
         )
 
-    async def run(self, operation: Callable[[], Awaitable[T]], database: str | None = None) -> T:
+    async def run[T](self, operation: Callable[[], Awaitable[T]], database: str | None = None) -> T:
         """Run an operation that is safe to repeat, again and again while MongoDB is away."""
         if self.is_blank:
             await self.connect()
@@ -137,7 +136,7 @@ class Connection:
         """Tell a slow MongoDB from an absent one, for a run that cannot wait for it to return."""
         try:
             await asyncio.wait_for(self.client.admin.command("ping"), seconds)
-        except (PyMongoError, TimeoutError):
+        except PyMongoError, TimeoutError:
             self.down_since = time.monotonic()
             raise StoreError(
                 f"lost MongoDB at {self.place}; a resume fetches the unstored pages again"
@@ -160,7 +159,7 @@ class Table:
         self._connection, self._database = connection, database
         self.is_sharded = connection.is_sharded
 
-    async def run(self, operation: Callable[[], Awaitable[T]]) -> T:
+    async def run[T](self, operation: Callable[[], Awaitable[T]]) -> T:
         return await self._connection.run(operation, self._database)
 
     async def find(

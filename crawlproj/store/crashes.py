@@ -29,7 +29,7 @@ class Crash(NamedTuple):
 def read_crashes(folder: Path) -> list[Crash]:
     try:
         return [Crash(*each) for each in json.loads((folder / "crashes.json").read_bytes())]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
 
 

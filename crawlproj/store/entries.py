@@ -4,8 +4,6 @@ Every way to a URL is a lead. Leads combine by the least depth and the union of 
 order in which workers find them does not matter, and finding one twice changes nothing.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 # Pages known only from a sitemap count their depth from here, behind all linked pages.

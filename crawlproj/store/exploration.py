@@ -3,10 +3,10 @@
 import asyncio
 from base64 import b64decode
 from collections.abc import Callable, Iterable, Sequence
+from compression import zstd
 
 from pymongo import IndexModel, UpdateOne
 
-from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document, Table, duplicates
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.ids import guid

@@ -1,10 +1,10 @@
 """The queries behind the questions, the report and the exports."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from compression import zstd
 from itertools import islice
 from typing import NamedTuple
 
-from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Document, Table
 from crawlproj.store.crawl import CrawlStore
 from crawlproj.store.outcomes import BROKEN, OK, REDIRECT

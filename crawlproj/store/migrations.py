@@ -3,8 +3,6 @@
 Each step may be repeated, and `meta.format` changes last, so a migration that is killed goes on.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from crawlproj.errors import StoreError

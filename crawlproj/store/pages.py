@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from compression import zstd
 from typing import Any, NamedTuple
 
 import bson
 from bson.raw_bson import RawBSONDocument
 from pymongo import UpdateOne
 
-from crawlproj.store.compression import zstd
 from crawlproj.store.connection import DUPLICATE_KEY, Document, Table, duplicates
 from crawlproj.store.content import CONTENT_FIELDS
 from crawlproj.store.ids import guid

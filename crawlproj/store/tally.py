@@ -1,7 +1,5 @@
 """The exact counters of a pass, from its pages."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import TYPE_CHECKING
 

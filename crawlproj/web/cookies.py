@@ -54,7 +54,7 @@ class Cookie(NamedTuple):
         return f"{self.name}={self.value}" if self.name else self.value
 
     @classmethod
-    def from_browser(cls, cookie: dict[str, Any]) -> "Cookie":
+    def from_browser(cls, cookie: dict[str, Any]) -> Cookie:
         """From Playwright's form, which is also that of a saved login."""
         return cls(
             cookie["name"],
@@ -153,7 +153,7 @@ def _timestamp(text: str) -> float | None:
         hour, minute, second = map(int, found["time"].groups())
         day = int(found["day"][0])
         return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
 
 

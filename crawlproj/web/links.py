@@ -1,7 +1,5 @@
 """A page's links, in the form in which they travel and are stored."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, NotRequired, TypedDict
 

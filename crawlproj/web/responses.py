@@ -74,7 +74,7 @@ def _timestamp(date: str) -> float | None:
     try:
         parts = parsedate_tz(date)
         return parts and mktime_tz(parts)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

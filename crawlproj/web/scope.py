@@ -24,7 +24,7 @@ def site_of(origin: str, scope: str) -> str:
 
 
 @cache
-def _public_suffixes() -> "TLDExtract":
+def _public_suffixes() -> TLDExtract:
     from tldextract import TLDExtract
 
     # The bundled list, so that nothing is downloaded; with the private part, so that

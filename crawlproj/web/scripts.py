@@ -49,7 +49,7 @@ def has_match(body: bytes, content_type: str | None, selector: str) -> bool:
     """Whether the markup may hold such an element. Only a browser can judge some selectors."""
     try:
         return parse_html(body, content_type).select_one(selector) is not None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return True
 
 

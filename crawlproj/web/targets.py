@@ -1,7 +1,5 @@
 """Resolves the references in a page to keys, through a cache that pages share."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple

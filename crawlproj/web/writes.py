@@ -83,7 +83,7 @@ def is_graphql_read(body: bytes | str) -> bool:
     """Whether a body holds GraphQL queries and nothing else. What cannot be read is a write."""
     try:
         payload = json.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         payload = {"query": body if isinstance(body, str) else body.decode(errors="replace")}
         if not payload["query"].lstrip().startswith("query"):
             return False

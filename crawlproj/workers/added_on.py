@@ -1,7 +1,5 @@
 """The crawl of a spider under the add-on, which has its own scheduler and no frontier."""
 
-from __future__ import annotations
-
 import logging
 from typing import TYPE_CHECKING
 

@@ -4,8 +4,6 @@ A host comes in once it is bound to an address that this worker has leased. It g
 has no work, when its address has changed, or when another worker should have that address.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from math import inf
 from time import monotonic

@@ -1,7 +1,5 @@
 """The frontier as Scrapy sees it: a scheduler that hands out only requests that are due."""
 
-from __future__ import annotations
-
 import asyncio
 from functools import cached_property, partial
 from heapq import heappop, heappush

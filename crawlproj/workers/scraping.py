@@ -4,8 +4,6 @@ Every request that the frontier hands out comes back through here, whatever a mi
 callback or a pipeline did with it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 

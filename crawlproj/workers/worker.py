@@ -1,7 +1,5 @@
 """One worker's share of a pass: wires the frontier's parts together and knows when it is over."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import Counter
 from collections.abc import Callable

@@ -4,11 +4,11 @@ import tomllib
 from collections import Counter
 from functools import cache
 from importlib.resources import files
-from typing import Any, TypeAlias
+from typing import Any
 
 from lxml import etree
 
-Tree: TypeAlias = etree._Element
+type Tree = etree._Element
 
 MEASURES = tomllib.loads(files("crawlproj.xquery").joinpath("measures.toml").read_text("utf-8"))
 

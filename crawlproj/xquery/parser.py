@@ -47,7 +47,7 @@ def parse(text: str, *, strict: bool = False) -> Tree:
     sys.setrecursionlimit(frames + MAX_DEPTH * _FRAMES_PER_LEVEL)
     try:
         tree = etree.fromstring(_markup(text, strict), _xml)
-    except (RecursionError, etree.XMLSyntaxError):  # libxml2 has a limit on depth too
+    except RecursionError, etree.XMLSyntaxError:  # libxml2 has a limit on depth too
         tree = None
     finally:
         sys.setrecursionlimit(frames)

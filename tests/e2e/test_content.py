@@ -3,11 +3,11 @@
 import gzip
 import time
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
 
-from crawlproj.store.compression import zstd
 from tests.support.servers import HANG_UP, Reply, html
 
 

@@ -147,3 +147,16 @@ def test_a_page_that_shows_its_response_headers_replays(crawl, serve):
     export_tests(crawl)
     outcomes, out = replay(crawl)
     assert outcomes == {"passed": 1}, out
+
+
+def test_an_answer_that_a_browser_would_keep_replays_as_it_was_crawled(crawl, serve):
+    code = "fetch('/api').then(reply => o.textContent = reply.headers.get('connection'))"
+    kept = {"Cache-Control": "max-age=600", "Connection": "keep-alive"}
+    routes = {
+        "/": page(f'<p id=o></p><button onclick="{code}">Ask</button>', "fetch('/api')"),
+        "/api": Reply("[1]", headers=kept),
+    }
+    crawl(serve(routes).url, spider="states")
+    export_tests(crawl)
+    outcomes, out = replay(crawl, REPLAY_SECONDS="4")
+    assert outcomes == {"passed": 1}, out

@@ -1,11 +1,11 @@
 """Later passes over a crawl."""
 
 import random
+from compression import zstd
 from hashlib import md5
 
 import pytest
 
-from crawlproj.store.compression import zstd
 from tests.support.servers import HANG_UP, Reply, html
 
 

@@ -1,6 +1,6 @@
+from compression import zstd
 from urllib.parse import quote
 
-from crawlproj.store.compression import zstd
 from tests.support.processes import team
 from tests.support.servers import Reply, html, redirect
 

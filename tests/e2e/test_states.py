@@ -2,13 +2,13 @@
 
 import asyncio
 import json
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from benchmarks.applications import Application
 from crawlproj.config.settings import Config
-from crawlproj.store.compression import zstd
 from crawlproj.store.connection import Connection
 from crawlproj.store.crawl import CrawlStore
 from tests.support.apps import data, edges, install_libraries, page, texts

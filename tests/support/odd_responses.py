@@ -4,11 +4,10 @@ import gzip
 import io
 import random
 import zlib
+from compression import zstd
 from dataclasses import dataclass
 
 import brotli
-
-from crawlproj.store.compression import zstd
 
 _FILLER = random.Random(1).randbytes(30_000).hex().encode()
 PAGE = (

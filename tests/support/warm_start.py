@@ -18,7 +18,7 @@ from warnings import filterwarnings
 
 LIBRARIES = (
     *("scrapy.cmdline", "scrapy.utils.test", "pymongo", "turbohtml", "aiodns", "pycurl"),
-    *("playwright.async_api", "scipy.sparse.csgraph", "pyarrow"),
+    *("playwright.async_api", "scipy.sparse.csgraph"),
 )
 
 
@@ -77,6 +77,7 @@ def _fork_for_each_job():
 
 def _main():
     filterwarnings("ignore", module="pymongo.ocsp_support")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a process with threads must not fork
     for name in LIBRARIES:
         import_module(name)
     gc.freeze()  # or each fork would copy these objects by visiting them

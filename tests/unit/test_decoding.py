@@ -1,12 +1,12 @@
 import gzip
 import random
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
 
 from crawlproj.fetch.reception import STOP, TOO_LARGE, Reception
-from crawlproj.store.compression import zstd
 
 COMPRESSORS = {
     "gzip": gzip.compress,

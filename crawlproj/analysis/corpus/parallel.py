@@ -2,12 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
-from typing import TypeVar
 
 from crawlproj.reading.sandbox import Sandbox, TooCostly
 from crawlproj.runtime.machine import usable_cores
 
-T = TypeVar("T")
 Texts = Iterable[str] | AsyncIterable[str]
 
 MAX_SECONDS = 20  # of processor time for one program
@@ -16,7 +14,7 @@ _MAX_PROCESSES = 8
 _WAITING_PER_PROCESS = 4
 
 
-async def for_each(
+async def for_each[T](
     texts: Texts,
     work: Callable[[str], T],
     collect: Callable[[T | None], None],

@@ -37,7 +37,7 @@ FORMATS = {
 }
 
 
-async def export(subject: "Subject", name: str, output: "Output", table: str | None) -> int:
+async def export(subject: Subject, name: str, output: Output, table: str | None) -> int:
     format = FORMATS.get(name)
     if format is None:
         raise UsageError(f"unknown format {name!r}: choose one of {', '.join(FORMATS)}")

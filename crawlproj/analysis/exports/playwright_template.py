@@ -155,7 +155,7 @@ class Screen:
             reply = await asyncio.wait_for(
                 self._session.send("Runtime.evaluate", call), SECONDS + 3
             )
-        except asyncio.TimeoutError:  # noqa: UP041 (another class before Python 3.11)
+        except TimeoutError:
             raise AssertionError("the page does not respond") from None
         except Error:
             return {}
@@ -255,6 +255,9 @@ class Replay:
         session = await self._context.new_cdp_session(page)
         session.on("Page.frameNavigated", gate.on_navigated)
         await session.send("Page.enable")
+        # The crawl kept no answer of an API either, and a kept one has other headers.
+        await session.send("Network.enable")
+        await session.send("Network.setCacheDisabled", {"cacheDisabled": True})
         await session.send("Page.addScriptToEvaluateOnNewDocument", {"source": CRAWL["agent"]})
         gate.start, gate.label, gate.blocked = url.partition("#")[0], None, []
         await page.goto(url, wait_until="commit")

@@ -56,7 +56,7 @@ async def _entries(subject: Subject) -> AsyncIterator[bytes]:
 def _lastmod(header: str | None) -> str:
     try:
         moment = parsedate_to_datetime(header or "")
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return ""
     return f"<lastmod>{moment.replace(tzinfo=moment.tzinfo or UTC).isoformat()}</lastmod>"
 

@@ -1,12 +1,11 @@
 """Builds lines of text from whole Arrow columns, several times as fast as cell by cell."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import pyarrow
 from pyarrow import compute
 
-Column: TypeAlias = pyarrow.Array
+type Column = pyarrow.Array
 
 
 def escaped(column: Column, escape: Callable[[str], str], risky: str) -> Column:

@@ -73,7 +73,7 @@ def question_named(name: str) -> Question:
     return QUESTIONS[name]
 
 
-async def ask(subject: "Subject", name: str, *arguments: str, limit: int) -> "Answer":
+async def ask(subject: Subject, name: str, *arguments: str, limit: int) -> Answer:
     """A `limit` of 0 asks for all rows."""
     question = question_named(name)
     needed = sum(not argument.startswith("[") for argument in question.arguments)

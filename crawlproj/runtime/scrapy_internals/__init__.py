@@ -1,7 +1,5 @@
 """The private parts of Scrapy that are used. The dependency's version is bounded for them."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Scrapy's chains of downloader middlewares and of pipelines, made cheaper."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property, partial
 from types import CoroutineType

@@ -3,8 +3,6 @@
 The engine's own way takes two tasks and six Deferreds, which cost more than the download.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable

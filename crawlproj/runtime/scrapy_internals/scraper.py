@@ -1,7 +1,5 @@
 """Scrapy's scraper, with hooks around each request."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator, Awaitable, Callable
 from types import CoroutineType
 from typing import Any, Protocol
