@@ -21,6 +21,7 @@ from crawlproj.web.urls import origin_of
 MAX_PENDING = 50_000
 _LINKS_REMEMBERED = 200_000
 _REFILLS_AT_ONCE = 8
+_ENTRIES_OF_A_NEW_HOST = 4
 _SITEMAP_PREFIX = "sitemap "
 
 
@@ -83,6 +84,8 @@ class Intake:
             if known is None:
                 unmet += 1
                 known = unchecked.get(url)
+            elif lead.only_opens(known):
+                continue  # or each site's link to its seed would bring that round again
             else:
                 self._met_again.add(url)
             seen[url] = unchecked[url] = known.merged(lead) if known else lead
@@ -191,6 +194,7 @@ class Intake:
                     window.hungry.pop()
                     for _ in range(min(len(window.hungry), 8 * _REFILLS_AT_ONCE))
                 ]
+                hosts = await self._fill_together(hosts)
                 await asyncio.gather(
                     *(
                         self._refill(hosts[n::_REFILLS_AT_ONCE])
@@ -198,23 +202,45 @@ class Intake:
                     )
                 )
 
+    async def _fill_together(self, hosts: list[Host]) -> list[Host]:
+        """Most new hosts have a URL or two, so they share a query. Returns those left to fill."""
+        new = [host for host in hosts if not host.held and host.horizon == -inf]
+        if len(new) < 2:
+            return hosts
+        for host in new:
+            host.horizon = inf
+        origins = [host.origin for host in new]
+        queues = await self._frontier.whole_queues(origins, _ENTRIES_OF_A_NEW_HOST * len(new))
+        for host in new:
+            if host.origin in queues:
+                self._admit(host, queues[host.origin], self._window.share)
+            else:
+                host.horizon = -inf
+        return [host for host in hosts if host.origin not in queues]
+
     async def _refill(self, hosts: list[Host]) -> None:
         window = self._window
         for host in hosts:
             limit = max(window.share - len(host.queue), window.share // 4)
             host.horizon = inf
             entries = await self._frontier.next_entries(host.origin, host.held, limit)
-            if host.present:
-                if any(SEED in entry.lead.marks for entry in entries):
-                    self._scope.refresh(host.origin)
-                window.admit(host, entries)
-                if host.is_ours_alone and not self._has_forgotten:
-                    for entry in entries:
-                        name = _SITEMAP_PREFIX * entry.is_sitemap + entry.url
-                        self._seen.setdefault(name, entry.lead)
-                    self._make_room()
-                if len(entries) == limit:
-                    window.expect(host, entries[-1].rank)
+            self._admit(host, entries, limit)
+
+    def _admit(self, host: Host, entries: list[Entry], limit: int) -> None:
+        """Take in the best of a host's stored entries. If they reach the limit, more may wait."""
+        if not host.present:
+            return
+        del entries[limit:]
+        if any(SEED in entry.lead.marks for entry in entries):
+            self._scope.refresh(host.origin)
+        self._window.admit(host, entries)
+        if host.is_ours_alone and not self._has_forgotten:
+            for entry in entries:
+                name = _SITEMAP_PREFIX * entry.is_sitemap + entry.url
+                self._seen.setdefault(name, entry.lead)
+            self._make_room()
+        if len(entries) == limit:
+            self._window.expect(host, entries[-1].rank)
 
     async def stop_holding(self, visits: Iterable[Visit]) -> None:
         """Let acknowledged entries go, though not during a refill that may still return them."""

@@ -24,6 +24,7 @@ CHECK = "check"  # an outside link or an asset, whose status is wanted
 ASSET = "asset"  # with CHECK: a part of a page, whose body may be wanted too
 # A lead that promises documents has the first few of these, so merging keeps the greater promise.
 PROMISES = tuple(f"promise {level}" for level in range(1, 6))
+_VIA = "via "
 _SIGN = "sign "
 _RANKS_PER_PROMISE = 1 << 20
 _REFETCHING = frozenset({AGAIN, RENDER})
@@ -32,7 +33,7 @@ _CRAWLED = frozenset({FOLLOWED, FILTERED})
 
 def via(address: str) -> str:
     """The mark of a link from a page on a private address."""
-    return f"via {address}"
+    return _VIA + address
 
 
 def sign_mark(sign: str) -> str:
@@ -54,6 +55,14 @@ class Lead(NamedTuple):
 
     def adds_to(self, known: Lead) -> bool:
         return self.depth < known.depth or not self.marks <= known.marks
+
+    def only_opens(self, known: Lead) -> bool:
+        """Whether all that it adds is leave for a private address, which `known` has anyway."""
+        return (
+            TRUSTED in known.marks
+            and known.depth <= self.depth
+            and all(mark.startswith(_VIA) for mark in self.marks - known.marks)
+        )
 
     def merged(self, other: Lead) -> Lead:
         shorter = other if other.depth < self.depth else self

@@ -117,6 +117,23 @@ class FrontierTable:
         )
         return [self._entry(row) for row in rows]
 
+    async def whole_queues(self, origins: list[str], most: int) -> dict[str, list[Entry]]:
+        """The queues, best first, of as many of these hosts as fit whole into one answer."""
+        rows = await self._table.find(
+            {"todo": self._pass, "origin": {"$in": origins}},
+            sort=[("origin", 1), ("rank", 1)],
+            limit=most,
+            hint=INDEXES[0].document["name"],
+        )
+        cut_at = rows[-1]["origin"] if len(rows) == most else None
+        queues: dict[str, list[Entry]] = {
+            origin: [] for origin in origins if cut_at is None or origin < cut_at
+        }
+        for row in rows:
+            if row["origin"] != cut_at:
+                queues[row["origin"]].append(self._entry(row))
+        return queues
+
     def _entry(self, row: Document) -> Entry:
         marks = frozenset(row["marks"])
         way = row.get("hops", 0), row.get("start"), row.get("source")

@@ -186,3 +186,15 @@ def test_feed_exports_work_beside_mongodb(crawl, serve):
     assert {row["url"]: [link["url"] for link in row["links"]] for row in rows} == crawl.graph()
     with (crawl.folder / "pages.csv").open() as table:
         assert [row["title"] for row in csv.DictReader(table)] == ["'=cmd|calc", "Café"]
+
+
+def test_new_hosts_with_long_and_short_queues_all_get_their_turn(crawl, serve):
+    """New hosts share a query, whose answer ends within the long queue."""
+    servers = [serve(lambda hit: html(text=hit.path), f"127.0.3.{n + 1}") for n in range(9)]
+    seeds = [
+        f"{server.url}/{page}"
+        for n, server in enumerate(servers)
+        for page in range(60 if n == 4 else 2)
+    ]
+    assert set(crawl(" ".join(seeds)).pages()) == set(seeds)
+    assert {count for server in servers for count in server.paths.values()} == {1}

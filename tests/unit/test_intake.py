@@ -6,7 +6,7 @@ from scrapy.utils.defer import deferred_f_from_coro_f
 
 from crawlproj.frontier.intake import Intake
 from crawlproj.frontier.scope import Scope
-from crawlproj.store.entries import IN_SITEMAP
+from crawlproj.store.entries import IN_SITEMAP, TRUSTED, via
 from tests.support.windows import Bench, lead, urls
 
 
@@ -44,6 +44,20 @@ async def test_a_new_link_enters_the_window_before_it_is_written_and_only_once()
         await intake.check()
     assert (urls(bench.take_all(0)), tables.leads, tables.looked_up) == (["a/1"], {}, 2)
     assert await intake.write() == 2 and tables.announced == {"http://b"}
+
+
+@deferred_f_from_coro_f
+async def test_a_link_back_to_a_trusted_seed_is_no_new_lead():
+    _, tables, intake = set_up()
+    seed, back = lead(0, TRUSTED), lead(1, via("10.0.0.1"))
+    intake.add(["http://a/", "http://b/"], seed)
+    intake.add(["http://c/"], lead(0))
+    intake.add(["http://a/", "http://c/"], back)
+    intake.add(["http://b/"], lead(1, via("10.0.0.1"), IN_SITEMAP))
+    await intake.write()
+    assert tables.leads["http://a/"] == seed
+    assert IN_SITEMAP in tables.leads["http://b/"].marks
+    assert tables.leads["http://c/"] == lead(0, via("10.0.0.1"))
 
 
 @deferred_f_from_coro_f
