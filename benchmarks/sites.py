@@ -3,10 +3,17 @@
 import random
 from collections import deque
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+
+
+@cache
+def _prose(seed: int) -> str:
+    rng = random.Random(seed)
+    words = ("".join(rng.choices(_SYLLABLES, k=rng.randint(1, 4))) for _ in range(200_000))
+    return " ".join(words)
 
 
 @dataclass(frozen=True)
@@ -63,21 +70,15 @@ class Site:
                     queue.append(target)
         return {origin + self.path(page): depth for page, depth in depths.items()}
 
-    @cached_property
-    def _prose(self) -> str:
-        rng = random.Random(self.seed)
-        words = ("".join(rng.choices(_SYLLABLES, k=rng.randint(1, 4))) for _ in range(200_000))
-        return " ".join(words)
-
     def html(self, page: int) -> bytes:
-        rng = random.Random(f"{self.seed} {page}")
+        rng, prose = random.Random(f"{self.seed} {page}"), _prose(self.seed)
         anchors = [f'<a href="{self.path(t)}">Page {t}</a>' for t in self.targets[page]]
         split = len(anchors) - self.own_links
         menu = "".join(f"<li>{anchor}</li>" for anchor in anchors[:split])
         length = max(0, (self.page_bytes - sum(map(len, anchors))) // max(1, self.own_links) - 16)
-        starts = (rng.randrange(len(self._prose) - length) for _ in anchors[split:])
+        starts = (rng.randrange(len(prose) - length) for _ in anchors[split:])
         body = "\n".join(
-            f"<p>{self._prose[start : start + length]} {anchor}</p>"
+            f"<p>{prose[start : start + length]} {anchor}</p>"
             for start, anchor in zip(starts, anchors[split:], strict=True)
         )
         body += "".join(f'<a href="{url}">Mirror</a>' for url in self._abroad(page))

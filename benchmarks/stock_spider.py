@@ -47,7 +47,7 @@ class StockSpider(scrapy.Spider):
             "title": response.css("title::text").get(),
             "links": [{"url": url, "text": text} for url, text in links.items()],
         }
-        self.batch.append(page)
+        self.batch.append(page | self.more_fields(response))
         if len(self.batch) >= 500:
             self.insert()
         for url in links:
@@ -55,6 +55,9 @@ class StockSpider(scrapy.Spider):
                 self.seen.add(url)
                 if urlsplit(url).netloc in self.hosts:
                     yield scrapy.Request(url, dont_filter=True, meta=self.meta)
+
+    def more_fields(self, response):
+        return {}
 
     def insert(self):
         if self.batch:

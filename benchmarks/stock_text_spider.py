@@ -1,4 +1,4 @@
-"""The baseline for `text=true`: the stock spider, with trafilatura's Markdown in each item."""
+"""The baseline for `text=true`: the stock spider, with trafilatura's Markdown in each page."""
 
 import trafilatura
 
@@ -8,10 +8,8 @@ from benchmarks import stock_spider
 class StockTextSpider(stock_spider.StockSpider):
     name = "stock_text"
 
-    def parse(self, response):
-        for result in super().parse(response):
-            if isinstance(result, dict):
-                result["markdown"] = trafilatura.extract(
-                    response.text, response.url, output_format="markdown", include_links=True
-                )
-            yield result
+    def more_fields(self, response):
+        markdown = trafilatura.extract(
+            response.text, response.url, output_format="markdown", include_links=True
+        )
+        return {"markdown": markdown}

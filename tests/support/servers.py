@@ -190,6 +190,7 @@ def most_at_once(hits):
 
 def routes_of(site):
     """The routes of a generated site."""
+    site.html(0)  # fills its caches, or the thread of each first request would
     pages = {site.path(page): page for page in range(site.pages)}
     return lambda hit: site.html(pages[hit.path]) if hit.path in pages else None
 
