@@ -54,12 +54,12 @@ def ids(folder):
 
 
 def mutation_flag(folder):
-    """40 states of 100 KB, each with 20 buttons that do nothing."""
+    """40 states of 100 KB, each with 20 buttons that do nothing. Every button is fired."""
     application = Application(40, seed=21, state_bytes=100_000, inert_buttons=20)
     report(
         {
-            "always comparing": explore(folder / "a", application, {"CRAWL_ALWAYS_COMPARE": 1}),
-            "the mutation flag": explore(folder / "b", application),
+            way: explore(folder / way, application, {"CRAWL_ALWAYS_COMPARE": on}, explore="all")
+            for way, on in {"always comparing": 1, "the mutation flag": 0}.items()
         }
     )
 

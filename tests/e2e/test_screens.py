@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.conftest import Crawl
-from tests.support.apps import export_tests, replay
+from tests.support.apps import export_tests, page, replay
 from tests.support.reports import browser_tab, in_own_thread, opened_report
 from tests.support.servers import NameServer, Server
 from tests.support.stored import ask
@@ -175,3 +175,12 @@ def test_the_gallery_folds_variants_and_searches_across_lines(crawled):
         gallery.get_by_role("button", name="Close", exact=True).click()
         tab.locator("#map").get_by_role("searchbox").fill("about order 1")
         expect(tab.locator("#map .details ol li").last).to_have_text("click Show")
+
+
+def test_each_button_of_a_long_toolbar_is_fired_though_the_first_do_nothing(crawl, serve):
+    idle = "".join(f"<button>Tool {letter}</button>" for letter in "abcdefghijklmn")
+    days = "".join(f"<button>{day}</button>" for day in range(1, 31))
+    body = f"""<div>{idle}<button onclick="o.textContent = 'Found'">Help</button></div><p>{days}</p><p id=o>"""
+    crawl(serve({"/": page(body)}).url, spider="states")
+    assert crawl.db.states.count_documents({"text": {"$regex": "Found"}}) == 1
+    assert crawl.db.controls.count_documents({"status": "sampled"}) == 27

@@ -2,6 +2,7 @@
 // is the controls that probably do the same: the rows of a list, or one button in many settings.
 
 const LONG_LIST = 12; // fewer like siblings are more likely a menu, whose entries all differ
+const LONGEST_TOOLBAR = 40;
 const ROW = "tr, [role=row], [role=gridcell], [role=option]";
 const NEARBY_LINES = 3;
 
@@ -54,12 +55,17 @@ function settingOf(node) {
   let [heading, prose, path, isInLongList, depth, isFramed] = ["", "", node.tag, false, 0, false];
   for (let inner = node, outer = node.parent; outer; inner = outer, outer = outer.parent) {
     path = `${outer.tag}>${path}`;
-    isInLongList ||= depth++ < 4 && outer.counts?.get(inner.tag) > LONG_LIST && isLikeSiblings(inner, outer);
+    isInLongList ||= depth++ < 4 && outer.counts?.get(inner.tag) > LONG_LIST && isLikeSiblings(inner, outer) && !isInToolbar(inner, outer);
     isFramed ||= outer.isFrame;
     heading ||= outer.heading ?? "";
     prose ||= undated(outer.prose?.join("\n") ?? "");
   }
   return { path, isInLongList, context: isFramed ? "" : `${heading}\n${prose}` };
+}
+
+// Bare buttons side by side do what their words say. Those with only a number are a calendar's or a pager's.
+function isInToolbar(node, parent) {
+  return node.element?.matches("button") && parent.counts.get(node.tag) <= LONGEST_TOOLBAR && /\p{L}/u.test(labelOf(node.element));
 }
 
 function isLikeSiblings(node, parent) {
