@@ -1,12 +1,13 @@
 """Spends a harvest's budget on the hosts that yield, by making the others wait while those work.
 
 A host is never asked sooner than its delay allows: a request can only be held back. It is held only
-while a much better host is at work, so a crawl with none goes on at full speed.
+while a much better host is at work, or while much of the budget is already under way.
 """
 
 from collections import deque
 from dataclasses import dataclass, field
 from math import inf
+from sys import maxsize
 
 from cachetools import LRUCache
 
@@ -25,6 +26,10 @@ _EXPLORING = 0.1  # requests for hosts that would have to wait, for each of the 
 _MOST_SAVED_UP = 10
 _LONGEST_AWAITED_SECONDS = 5.0
 _ENTRIES_AWAITED = 8
+# A request that is under way has taught nothing yet, so only a part of the budget may be.
+_PARTS_OF_THE_BUDGET = 50
+_FEWEST_UNDER_WAY = 16
+_STALLED_SECONDS = 2.0
 
 
 @dataclass(slots=True)
@@ -44,7 +49,7 @@ class _Effort:
 
 
 class HostFocus(Precedence):
-    def __init__(self, delay: float, intake: Intake) -> None:
+    def __init__(self, delay: float, budget: int | None, intake: Intake) -> None:
         self._period = 2 * delay + SECONDS_TO_FOLLOW
         self._intake = intake
         self._records: LRUCache[str, _Record] = LRUCache(8 * MAX_HOSTS)
@@ -53,6 +58,8 @@ class HostFocus(Precedence):
         self._best = 0.0
         self._period_ends = -inf
         self._explorations = 0.0
+        self._most_under_way = max(_FEWEST_UNDER_WAY, (budget or maxsize) // _PARTS_OF_THE_BUDGET)
+        self._under_way: deque[tuple[float, Entry]] = deque()
 
     def note_page(self, origin: str, relevance: int) -> None:
         record = self._record(origin)
@@ -63,6 +70,8 @@ class HostFocus(Precedence):
         start = super().start_time(host, entry, now)
         if start > now or entry.sent or entry.is_sitemap or not entry.needs_request:
             return start
+        if self._is_too_far_ahead(now):
+            return now + SECONDS_TO_FOLLOW / 2
         if now >= self._period_ends:
             self._begin_period(now)
         record = self._record(host.origin)
@@ -76,12 +85,20 @@ class HostFocus(Precedence):
         else:
             return self._period_ends
         record.requests += 1
+        self._under_way.append((now, entry))
         effort = self._efforts.get(host) or self._efforts.setdefault(host, _Effort())
         effort.expected, effort.began = expected, now
         effort.entries.append(entry)
         if expected > self._best:
             self._best_host, self._best = host, expected
         return now
+
+    def _is_too_far_ahead(self, now: float) -> bool:
+        while self._under_way and now - self._under_way[0][0] > _STALLED_SECONDS:
+            self._under_way.popleft()
+        if len(self._under_way) >= self._most_under_way:
+            self._under_way = deque(each for each in self._under_way if each[1].stage == UNDER_WAY)
+        return len(self._under_way) >= self._most_under_way
 
     def _begin_period(self, now: float) -> None:
         self._period_ends = now + self._period

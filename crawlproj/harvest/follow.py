@@ -19,7 +19,7 @@ class BestFirstFollower(Follower):
     def __init__(self, run: Run, frontier: Frontier, profile: Profile) -> None:
         super().__init__(run, frontier)
         self._profile = profile
-        self._focus = HostFocus(run.options.delay, frontier.intake)
+        self._focus = HostFocus(run.options.delay, run.options.pages, frontier.intake)
         frontier.rank_hosts(self._focus)
 
     def follow_links(self, visit: Visit, page: Page) -> None:
