@@ -9,7 +9,8 @@ import pytest
 
 from tests.support import traps
 from tests.support.servers import html
-from tests.support.traps import ABOUT, ENDLESS, FINITE, Mix, Simulation, page, prose, query_of
+from tests.support.simulation import Simulation
+from tests.support.traps import ABOUT, ENDLESS, FINITE, Mix, page, prose, query_of
 
 
 def name_of(maker):
